@@ -1,0 +1,1 @@
+"""Finds broken road weather sensors: which, how and since when."""

@@ -1,0 +1,3 @@
+from rwis.cli.main import run
+
+run()

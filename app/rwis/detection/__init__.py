@@ -1,0 +1,1 @@
+"""Rule checks, evidence, fault naming and the life of an alert."""

@@ -1,0 +1,38 @@
+"""What a check found in one hour, in the form that the alert state machine weighs."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.weather.sensors import Floats, Mask, Rows
+
+RAISE = 1.0
+CONFIRM = 2.0
+
+
+@dataclass
+class Evidence:
+    """One entry per sensor."""
+
+    strength: Floats
+    """`RAISE` opens an alert as suspect and `CONFIRM` makes it faulty. NaN: the check could not run."""
+    cause: NDArray[np.int16]
+    """A place in `causes.CAUSES`."""
+    age: NDArray[np.int32]
+    """Hours since the estimated onset."""
+    size: Floats
+    """The number that the cause's sentence quotes."""
+    recovered: Mask
+    """The latest readings show that the sensor works. An alert clears once its check says so."""
+
+    @classmethod
+    def none(cls, count: int) -> "Evidence":
+        unknown = np.full(count, np.nan, np.float32)
+        zeros = np.zeros(count, np.int32)
+        return cls(unknown, zeros.astype(np.int16), zeros, unknown.copy(), zeros.astype(bool))
+
+    def put(self, rows: Rows, part: "Evidence") -> None:
+        """Write in the evidence about some of the sensors."""
+        for item in fields(self):
+            getattr(self, item.name)[rows] = getattr(part, item.name)

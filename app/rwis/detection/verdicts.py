@@ -1,0 +1,103 @@
+"""What the engine says: a verdict per sensor and hour, and alerts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.weather.sensors import Floats, Sensors, split_id
+
+Status = Literal["unchecked", "ok", "suspect", "faulty", "silent", "maintenance"]
+Kind = Literal[
+    "stuck", "offset", "drift", "gain", "noise", "spikes", "clock",
+    "out_of_range", "inconsistent", "device_error", "silent",
+]  # fmt: skip
+Severity = Literal["low", "medium", "high"]
+
+# Stored verdicts hold places in STATUSES and UNCHECKED: add to the end only.
+STATUSES: tuple[Status, ...] = ("unchecked", "ok", "suspect", "faulty", "silent", "maintenance")
+UNCHECKED = {
+    "": "",
+    "unknown": "The sensor had not reported yet.",
+    "no_reading": "No reading arrived for this hour.",
+    "outage": "Most stations of its feed sent nothing for this hour.",
+    "no_position": "The station has no position, so it was not compared with neighbours; "
+    "the range and stuck checks found nothing.",
+    "isolated": "Too few neighbours reported this variable to compare with; "
+    "the range and stuck checks found nothing.",
+    "doubtful": "This reading failed a check, but it takes more than one to raise an alert.",
+}
+WHY = {name: place for place, name in enumerate(UNCHECKED)}
+
+
+@dataclass
+class Verdicts:
+    """Arrays of sensors by hours, in each variable's unit (a category is its place); NaN is none."""
+
+    sensors: Sensors
+    start: int
+    status: NDArray[np.int8]
+    """A place in `STATUSES`."""
+    why: NDArray[np.int8]
+    """For `unchecked`, a place in `UNCHECKED`. Hours marked `unknown` are not worth storing."""
+    observed: Floats
+    expected: Floats
+    """From other sensors only; `low` and `high` bound what a healthy sensor nearly always reads."""
+    low: Floats
+    high: Floats
+    regression: Floats
+    """The lagged regression's prediction, which also sees the sensor's own last hours."""
+    observed_class: Floats
+    classification: Floats
+    hmm: Floats
+    """The last three are classes: a temperature class, or a precipitation type's place."""
+
+
+@dataclass
+class Alert:
+    """One fault of one sensor. Times are grid hours; `sensor` and `raised_at` identify it."""
+
+    sensor: str
+    cause: str
+    """A name in `causes.CAUSES`, which gives the sentence."""
+    kind: Kind
+    started_at: int
+    raised_at: int
+    confirmed_at: int | None = None
+    cleared_at: int | None = None
+    size: float | None = None
+    """In the sensor's unit; a ratio for `gain`, and hours for `clock`."""
+    severity: Severity = "low"
+    neighbours: int = 0
+    detail: str = ""
+    """The device's own words, for `device_error`."""
+    incident: str | None = None
+    """Shared by the alerts of a station that froze or fell silent as a whole."""
+
+    @property
+    def station(self) -> str:
+        return split_id(self.sensor)[0]
+
+    @property
+    def column(self) -> str:
+        return split_id(self.sensor)[1]
+
+
+@dataclass(frozen=True)
+class Order:
+    """An operator's word about a sensor. The engine obeys it at its hour, so a replay agrees.
+
+    - `maintenance`: from `start` up to `stop` nothing is raised, and nothing is learned.
+    - `replaced`: at `start` the open alert clears and the baseline starts afresh.
+    - `resolved`: at `start` the open alert clears; only later readings can raise another.
+    - `dismissed`: like `resolved`, and what the sensor reads now is accepted as normal for it.
+    - `retired`: from `start` up to `stop` the sensor is neither scored nor missed.
+    """
+
+    action: Literal["maintenance", "replaced", "resolved", "dismissed", "retired"]
+    station: str
+    column: str | None
+    """None for every sensor of the station."""
+    start: int
+    stop: int | None = None

@@ -1,0 +1,1 @@
+"""Pull, score, train and notify, and their schedule."""

@@ -1,0 +1,1 @@
+"""What a sensor should read, judged from other sensors."""

@@ -1,0 +1,1 @@
+"""What operators can ask and do; the API and the dashboard both call these."""

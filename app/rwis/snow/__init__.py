@@ -1,0 +1,1 @@
+"""Snow grain types from SnowMicroPen profiles."""

@@ -1,0 +1,1 @@
+"""The vocabulary: variables, units, stations, neighbours and the hourly grid."""

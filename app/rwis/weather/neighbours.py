@@ -1,0 +1,72 @@
+"""Which sensors can vouch for which: near in distance and height, and alike in their readings."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from rwis.weather.sensors import Floats, Rows, Sensors
+
+EARTH_KM = 6371.0
+REACH_KM = 200.0
+KM_PER_KM_OF_HEIGHT = 100.0
+"""300 m of height sets two stations as far apart as 30 km of distance."""
+_PAIR_HOURS = 72
+
+
+def places(sensors: Sensors, stations: pd.DataFrame) -> NDArray[np.float64]:
+    """Latitude, longitude and elevation of each sensor; NaN where unknown."""
+    table = stations.set_index("station").reindex(index=sensors.stations, columns=["lat", "lon", "elevation"])
+    return table.to_numpy(np.float64, na_value=np.nan)
+
+
+def nearest(sensors: Sensors, place: NDArray[np.float64], count: int, targets: Rows | None = None) -> Rows:
+    """For each target, the nearest sensors of its variable at other stations, padded with -1.
+
+    A station lends one sensor of a variable, so that its twins cannot outvote other stations.
+    """
+    targets = np.arange(len(sensors)) if targets is None else targets
+    found = np.full((len(targets), count), -1, np.intp)
+    lat, lon = np.radians(place[:, 0]), np.radians(place[:, 1])
+    points = EARTH_KM * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    placed = ~np.isnan(points).any(axis=1)
+    for code in np.unique(sensors.variable_codes[targets]):
+        pool = np.flatnonzero(placed & (sensors.variable_codes == code))
+        pool = pool[np.unique(sensors.station_codes[pool], return_index=True)[1]]
+        asking = np.flatnonzero(placed[targets] & (sensors.variable_codes[targets] == code))
+        if not len(asking):
+            continue
+        rows = targets[asking]
+        km, index = KDTree(points[pool]).query(points[rows], 2 * count + 1, distance_upper_bound=REACH_KM)
+        others = pool[np.minimum(index, len(pool) - 1)]
+        climb_km = np.nan_to_num(place[others, 2] - place[rows, None, 2]) / 1000
+        apart = np.hypot(km, KM_PER_KM_OF_HEIGHT * climb_km)
+        apart[sensors.station_codes[others] == sensors.station_codes[rows, None]] = np.inf
+        found[asking] = _best(others, apart, count)
+    return found
+
+
+def best_fitting(values: Floats, candidates: Rows, count: int) -> Rows:
+    """Of each sensor's candidates (nearest first), the `count` that follow it most closely.
+
+    Nearness keeps a vote, since a few weeks of fit can mislead; a candidate that seldom reports
+    ranks last. A sensor with no history of its own keeps the nearest.
+    """
+    cost = np.full(candidates.shape, np.inf)
+    distance_rank = np.arange(candidates.shape[1])
+    for row, others in enumerate(candidates):
+        others = others[others >= 0]
+        gaps = values[others] - values[row]
+        shared = np.maximum((~np.isnan(gaps)).sum(axis=1), 1)
+        centred = gaps - (np.nansum(gaps, axis=1) / shared)[:, None]
+        misfit = np.nansum(np.abs(centred), axis=1) / shared
+        misfit = np.where(shared >= _PAIR_HOURS, misfit * (shared.max(initial=1) / shared) ** 0.5, np.inf)
+        fit_rank = misfit.argsort(kind="stable").argsort()
+        cost[row, : len(others)] = fit_rank + 0.7 * distance_rank[: len(others)]
+    return _best(candidates, cost, count)
+
+
+def _best(candidates: Rows, cost: NDArray[np.float64], count: int) -> Rows:
+    order = np.argsort(cost, axis=1, kind="stable")[:, :count]
+    usable = np.isfinite(np.take_along_axis(cost, order, axis=1))
+    return np.where(usable, np.take_along_axis(candidates, order, axis=1), -1)

@@ -1,0 +1,90 @@
+"""Every fact about a measured variable, in one table.
+
+A readings table has `station`, `time` (UTC) and one column per sensor: the variable's name, with
+`_2`, `_3`... for further sensors of a kind. Numbers are in the variable's unit and categories are
+its class names; a missing reading is null. Beside a column may stand `<column>_text`, the
+provider's own wording, and `<column>_error`, the fault that the device reports about itself.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+TEXT_SUFFIX = "_text"
+ERROR_SUFFIX = "_error"
+
+Method = Literal["level", "speed", "angle", "events"]
+"""How a sensor is compared with its neighbours: by difference, by difference and ratio, around the
+compass, or (for what is mostly absent, such as rain or fog) by when it reports something."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    label: str
+    unit: str
+    method: Method
+    low: float = 0.0
+    high: float = 0.0
+    """`low` and `high` bound what is physically possible at a roadside."""
+    resolution: float = 1.0
+    tolerance: float = 1.0
+    """About the least error that is worth a visit. Fault sizes and severities are multiples of it."""
+    lapse_per_km: float = 0.0
+    """The usual change with 1 km of height."""
+    ceiling: float | None = None
+    """A value where a healthy sensor may rest. A visibility sensor's own ceiling may be lower."""
+    stuck_hours: int | None = None
+    """Hours without any change that no weather explains; None where long flat runs are normal."""
+    siblings: tuple[str, ...] = ()
+    """Variables that other instruments of the station measure, and that share its local weather."""
+    classes: tuple[str, ...] = ()
+    """Category names. The grid holds a category as its place in this tuple."""
+    more: str = "higher"
+    less: str = "lower"
+
+
+_TABLE = (
+    Variable("air_temp", "air temperature", "°C", "level", -60, 57, 0.1, 1.0, -6.5, stuck_hours=18,
+             siblings=("road_temp", "dew_point"), more="warmer", less="colder"),
+    Variable("dew_point", "dew point", "°C", "level", -60, 36, 0.1, 1.2, -2.0, stuck_hours=18,
+             siblings=("air_temp", "road_temp")),
+    Variable("road_temp", "road temperature", "°C", "level", -55, 80, 0.1, 1.4, -6.5, stuck_hours=18,
+             siblings=("air_temp", "dew_point"), more="warmer", less="colder"),
+    Variable("subsurface_temp", "subsurface temperature", "°C", "level", -40, 60, 0.1, 2.0, -5.0,
+             more="warmer", less="colder"),
+    Variable("humidity", "humidity", "%", "level", 1, 104, 1, 7.0, ceiling=100, stuck_hours=36,
+             siblings=("air_temp", "road_temp")),
+    Variable("wind_speed", "wind speed", "m/s", "speed", 0, 70, 0.1, 1.2, stuck_hours=18),
+    Variable("wind_gust", "wind gust", "m/s", "speed", 0, 90, 0.1, 1.8, stuck_hours=18),
+    Variable("wind_dir", "wind direction", "°", "angle", 0, 360, 1, 30.0, more="clockwise",
+             less="anticlockwise"),
+    Variable("pressure", "pressure", "hPa", "level", 550, 1090, 0.1, 1.5, stuck_hours=24),
+    Variable("visibility", "visibility", "m", "events", 0, 200_000, 1, 500.0, ceiling=2000),
+    Variable("precip_rate", "precipitation rate", "mm/h", "events", 0, 400, 0.1, 0.5),
+    Variable("freeze_point", "freeze point", "°C", "events", -60, 1, 0.1, 2.0),
+    Variable("grip", "grip", "", "events", 0, 1, 0.01, 0.15),
+    Variable("precip_type", "precipitation type", "", "events",
+             classes=("none", "rain", "snow", "mixed", "frozen", "unidentified")),
+    Variable("surface_state", "surface state", "", "events",
+             classes=("dry", "damp", "wet", "chemically_wet", "frost", "snow", "slush", "ice")),
+)  # fmt: skip
+VARIABLES = {variable.name: variable for variable in _TABLE}
+
+_COLUMN = re.compile(r"(?P<name>[a-z_]+?)(_([2-9]|[1-9][0-9]))?")
+
+
+@lru_cache(maxsize=4096)
+def variable_of(column: str) -> Variable | None:
+    """The variable that a column such as `road_temp_2` measures; None for any other name."""
+    match = _COLUMN.fullmatch(column)
+    return VARIABLES.get(match["name"]) if match else None
+
+
+def column_label(column: str) -> str:
+    """`road_temp_2` as a person says it: "road temperature 2"."""
+    variable = variable_of(column)
+    if variable is None:
+        return column
+    return variable.label + column.removeprefix(variable.name).replace("_", " ")
