@@ -101,3 +101,20 @@ class Order:
     """None for every sensor of the station."""
     start: int
     stop: int | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A finding that an alert can rest on, and how to say it.
+
+    The sentence continues "Air temperature ..." and is followed by ", since 14 January.". It may
+    quote the alert's size as {value} (a reading), {amount} with {direction} (a difference: "2.1 °C",
+    "warmer"), {percent} (a share), {count} (a whole number) or {category} (a class), and also
+    {neighbours} ("9 neighbours") and {detail}.
+    """
+
+    name: str
+    kind: Kind
+    sentence: str
+    severity: Severity | None = None
+    """None where it follows from the size, as a multiple of the variable's tolerance."""
