@@ -1,1 +1,1 @@
-"""Tables, every query, and model versions on disk."""
+"""Tables, every query, and model versions."""

@@ -1,0 +1,251 @@
+"""Everything that differs between PostgreSQL and SQLite."""
+
+import io
+import selectors
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import filelock
+import psycopg
+import pyarrow as pa
+import pyarrow.csv
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from rwis.errors import InputError
+
+DRIVER_OUTAGES = (psycopg.OperationalError, psycopg.InterfaceError, sqlite3.OperationalError)
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+"""An id. Both databases sort it by code point, as Python does."""
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_TIME = pa.timestamp("us", "UTC")
+_LOCK_SPACE = int.from_bytes(b"rwis")
+_SQLITE_WAIT_SECONDS = 60
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """An aware time, read back in UTC: `timestamptz`, or in SQLite microseconds since 1970."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> sa.types.TypeEngine[Any]:
+        return sa.BigInteger() if dialect.name == "sqlite" else sa.DateTime(timezone=True)
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> Any:
+        return (value - _EPOCH) // _MICROSECOND if value is not None and dialect.name == "sqlite" else value
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
+        if value is None:
+            return None
+        return _EPOCH + value * _MICROSECOND if dialect.name == "sqlite" else value.astimezone(UTC)
+
+
+def create_engine(address: str) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        url = sa.URL.create("unreadable")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        return _postgresql_engine(url)
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return _sqlite_engine(url)
+    raise InputError("database_url must be like postgresql://user:password@host/name or sqlite:///rwis.db")
+
+
+def _postgresql_engine(url: sa.URL) -> sa.Engine:
+    patience = {"connect_timeout": 5, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+    engine = sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args={key: value for key, value in patience.items() if key not in url.query},
+        isolation_level="AUTOCOMMIT",
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=10,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(driver: psycopg.Connection, record: object) -> None:
+        # With keepalives the server frees the locks of a worker whose machine vanished, within a minute.
+        driver.execute(
+            "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET extra_float_digits = 1; SET jit = off;"
+            "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+        )
+        driver.commit()
+
+    @sa.event.listens_for(engine, "checkout")
+    def drop_if_closed(driver: psycopg.Connection, record: object, proxy: object) -> None:
+        # An idle connection has something to read only if the server hung up. This costs no round trip.
+        with selectors.DefaultSelector() as selector:
+            selector.register(driver.fileno(), selectors.EVENT_READ)
+            if selector.select(0):
+                raise sa.exc.DisconnectionError
+
+    return engine
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    path = Path(str(url.database)).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+        pool_size=10,
+        max_overflow=40,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(driver: sqlite3.Connection, record: object) -> None:
+        # Changing the journal mode does not wait for other processes by itself.
+        with filelock.FileLock(f"{path}-open.lock"):
+            driver.execute("PRAGMA journal_mode = WAL")
+        driver.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def _is_sqlite(connection: sa.Connection) -> bool:
+    return connection.dialect.name == "sqlite"
+
+
+def _driver(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection
+
+
+def begin(connection: sa.Connection) -> None:
+    """Start a transaction that will write. SQLite cannot wait for its write lock once it has read."""
+    if _is_sqlite(connection):
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.execution_options(isolation_level="READ COMMITTED").begin()
+
+
+def _lock_key(name: str) -> int:
+    return _LOCK_SPACE << 32 | zlib.crc32(name.encode())
+
+
+def take_turn(connection: sa.Connection, name: str) -> None:
+    """Wait until no other transaction holds this name. In SQLite, writers take turns anyway."""
+    if not _is_sqlite(connection):
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_key(name))))
+
+
+@contextmanager
+def lock(engine: sa.Engine, name: str, *, wait: bool) -> Iterator[bool]:
+    """Hold a name against all other threads and processes; it is freed if this process dies."""
+    if engine.dialect.name == "sqlite":
+        file = filelock.FileLock(f"{engine.url.database}-{name}.lock")
+        try:
+            file.acquire(blocking=wait)
+        except filelock.Timeout:
+            held = False
+        else:
+            held = True
+        try:
+            yield held
+        finally:
+            file.release()
+        return
+    with engine.connect() as connection:
+        take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
+        held = connection.scalar(sa.select(take(_lock_key(name)))) is not False
+        try:
+            yield held
+        finally:
+            if held:
+                connection.execute(sa.select(sa.func.pg_advisory_unlock(_lock_key(name))))
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if _is_sqlite(connection) else postgresql.insert(table)
+
+
+def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
+    """Insert a row, or set these columns of the row that has its primary key."""
+    statement = insert(connection, table).values(row)
+    connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
+
+
+def append(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
+    """Insert many rows by the fastest way there is."""
+    names = ", ".join(f'"{name}"' for name in rows.column_names)
+    if _is_sqlite(connection):
+        columns = [column.cast(pa.int64()) if column.type == _TIME else column for column in rows.columns]
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})"
+        for part in pa.table(columns, rows.column_names).to_batches(20_000):
+            _driver(connection).executemany(statement, _tuples(part))
+        return
+    with _driver(connection).cursor() as cursor:
+        if any(pa.types.is_binary(column.type) for column in rows.columns):
+            with cursor.copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)") as copy:
+                types = (table.c[name].type.compile(connection.dialect) for name in rows.column_names)
+                copy.set_types([name.lower() for name in types])
+                for row in _tuples(rows):
+                    copy.write_row(row)
+            return
+        # Arrow writes times without a zone far faster, and the session is in UTC.
+        columns = [c.cast(pa.timestamp("us")) if c.type == _TIME else c for c in rows.columns]
+        with cursor.copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT csv)") as copy:
+            # In small parts, so that the server reads one while the next is written.
+            for part in pa.table(columns, rows.column_names).to_batches(4096):
+                text = pa.BufferOutputStream()
+                pyarrow.csv.write_csv(part, text, pyarrow.csv.WriteOptions(include_header=False))
+                copy.write(memoryview(text.getvalue()).cast("B"))
+
+
+def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+    # NumPy makes Python values faster than Arrow does. Its NaN for a null float is NULL to SQLite.
+    columns = (
+        column.to_pylist()
+        if column.null_count and pa.types.is_integer(column.type)
+        else column.to_numpy(zero_copy_only=False).tolist()
+        for column in rows.columns
+    )
+    return zip(*columns, strict=True)
+
+
+def fetch(connection: sa.Connection, query: sa.Select[Any], schema: pa.Schema) -> pa.Table:
+    """Many rows by the fastest way there is. The query's parameters must be numbers or times."""
+    compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
+    if _is_sqlite(connection):
+        given = [compiled.params[name] for name in compiled.positiontup or ()]
+        values = [(v - _EPOCH) // _MICROSECOND if isinstance(v, datetime) else v for v in given]
+        cursor = _driver(connection).execute(str(compiled), values)
+        parts = []
+        while rows := cursor.fetchmany(20_000):
+            columns = zip(zip(*rows, strict=True), schema.types, strict=True)
+            parts.append(pa.record_batch([pa.array(cells, kind) for cells, kind in columns], schema=schema))
+        return pa.Table.from_batches(parts, schema)
+    text = io.BytesIO()
+    statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
+    with _driver(connection).cursor() as cursor, cursor.copy(statement, compiled.params) as copy:
+        # psycopg hands over one row per call, and its own loop costs five times libpq's.
+        receive = _driver(connection).pgconn.get_copy_data
+        text.write(copy.read())
+        while (row := receive(0))[0] > 0:
+            text.write(row[1])
+        for result in iter(_driver(connection).pgconn.get_result, None):
+            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+                raise psycopg.OperationalError(result.get_error_message())
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(text.getbuffer()),
+        pyarrow.csv.ReadOptions(column_names=schema.names, skip_rows=1),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=schema, null_values=[""], strings_can_be_null=True
+        ),
+    )
+
+
+def refresh_statistics(connection: sa.Connection, table: sa.Table) -> None:
+    """Tell the query planner about a table that has just been filled."""
+    if not _is_sqlite(connection):
+        connection.exec_driver_sql(f"ANALYZE {table.name}")

@@ -1,0 +1,311 @@
+"""Every table. `Instant` columns are clock times; integer times are grid hours (`weather.grid`)."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    REAL,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    Table,
+    Text,
+    UniqueConstraint,
+    false,
+)
+
+from rwis.store.dialect import Instant, Name
+from rwis.weather.variables import VARIABLES
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "%(table_name)s_pk",
+        "fk": "%(table_name)s_%(column_0_name)s_fk",
+        "uq": "%(table_name)s_%(column_0_N_name)s_uq",
+        "ix": "%(table_name)s_%(column_0_N_name)s_ix",
+    }
+)
+Json = JSON(none_as_null=True)
+
+
+def _required(name: str, *kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, *kind, nullable=False, **options)
+
+
+def _flag(name: str) -> Column[Any]:
+    return _required(name, Boolean, server_default=false())
+
+
+def _serial(name: str = "id") -> Column[int]:
+    return Column(name, Integer, primary_key=True)
+
+
+stations = Table(
+    "stations",
+    metadata,
+    _serial("number"),  # stands for the id in the two big tables
+    _required("id", Name, unique=True),
+    Column("name", Text),
+    _required("kind", Text, server_default="rwis"),
+    Column("district", Text),
+    Column("route", Text),
+    Column("source", Text),  # the feed that delivers it; null for files and pushes
+    Column("lat", Double),
+    Column("lon", Double),
+    Column("elevation", Double),
+    Column("milepost", Double),
+    Column("moved_at", Instant),  # by an operator, whose position then outranks the source's
+    Column("retired_at", Instant),
+)
+
+sensors = Table(
+    "sensors",
+    metadata,
+    Column("id", Name, primary_key=True),
+    _required("station", Name, ForeignKey("stations.id"), index=True),
+    _required("column", Text),
+    _required("variable", Text),
+    Column("neighbours", Json),  # sensor ids, best first
+)
+
+# The two big tables have no foreign keys, which would triple the cost of writing them.
+readings = Table(
+    "readings",
+    metadata,
+    Column("station", Integer, primary_key=True, autoincrement=False),  # stations.number
+    # A category is its place in the variable's classes.
+    *(Column(name, SmallInteger if variable.classes else REAL) for name, variable in VARIABLES.items()),
+    Column("time", Instant, primary_key=True),
+    Column("wording", BigInteger),  # wordings.id
+    Column("twins", Text),  # further sensors of a kind, as JSON: {"road_temp_2":-1.5}
+    sqlite_with_rowid=False,
+)
+
+# Providers repeat a few phrases endlessly, so each set of them is stored once.
+wordings = Table(
+    "wordings",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),  # a hash of the texts
+    _required("texts", Json),  # {"surface_state_text": "Ice Watch", "air_temp_error": "..."}
+)
+
+# One station's verdicts for a run of hours within one UTC day. `store.verdicts` packs them.
+verdicts = Table(
+    "verdicts",
+    metadata,
+    Column("station", Integer, primary_key=True, autoincrement=False),  # stations.number
+    Column("start", Integer, primary_key=True, autoincrement=False, index=True),
+    _required("hours", SmallInteger),
+    _required("format", SmallInteger),
+    Column("version", Integer),  # model_versions.id; null before the first training
+    _required("columns", Text),
+    _required("codes", LargeBinary),
+    _required("numbers", LargeBinary),
+)
+
+# The newest verdict of each sensor. One that is not here has not been scored yet.
+statuses = Table(
+    "statuses",
+    metadata,
+    Column("sensor", Name, primary_key=True),
+    _required("hour", Integer),
+    Column("version", Integer),
+    _required("status", Text),  # a name in STATUSES
+    _required("why", Text),  # a key of UNCHECKED
+    *(Column(name, REAL) for name in ("observed", "expected", "low", "high", "regression")),
+    *(Column(name, REAL) for name in ("observed_class", "classification", "hmm")),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    _serial(),
+    _required("sequence", BigInteger, unique=True),  # of its last change, in order of commit
+    _required("changed_at", Instant),
+    _required("state", Text, index=True),  # open, acknowledged, resolved or dismissed
+    Column("acknowledged_by", Text),
+    Column("closed_by", Text),  # the operator; null where the readings closed it
+    _flag("withdrawn"),  # resolved because late or corrected readings took its evidence away
+    _required("station", Name, index=True),
+    _required("variable", Text),
+    # From here on, the fields of `detection.verdicts.Alert`.
+    _required("sensor", Name, index=True),
+    _required("cause", Text),
+    _required("kind", Text),
+    _required("started_at", Integer),
+    _required("raised_at", Integer),
+    Column("confirmed_at", Integer),
+    Column("cleared_at", Integer, index=True),
+    Column("size", Double),
+    _required("severity", Text),
+    _required("neighbours", Integer),
+    _required("detail", Text),
+    Column("incident", Text),
+)
+
+alert_trail = Table(
+    "alert_trail",
+    metadata,
+    _serial(),
+    _required("alert", Integer, ForeignKey("alerts.id", ondelete="CASCADE"), index=True),
+    _required("at", Instant),
+    Column("actor", Text),  # a token's name; null for the scoring job
+    _required("action", Text),
+    Column("note", Text),
+)
+
+# One row. Its lock is held until commit, so alerts' sequence numbers become visible in order.
+alert_sequence = Table("alert_sequence", metadata, _serial(), _required("last", BigInteger))
+
+orders = Table(
+    "orders",
+    metadata,
+    _serial(),
+    _required("action", Text),
+    _required("station", Name, ForeignKey("stations.id"), index=True),
+    Column("column", Text),
+    _required("start", Integer),
+    Column("stop", Integer),
+    Column("actor", Text),
+    Column("note", Text),
+    _required("created_at", Instant),
+    sqlite_autoincrement=True,
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    _serial(),
+    _required("name", Text, unique=True),
+    _required("role", Text),
+    _required("digest", Text, unique=True),
+    _required("created_at", Instant),
+    Column("revoked_at", Instant),
+)
+
+feeds = Table(
+    "feeds",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("watermark", Instant),  # everything before it has been fetched
+    Column("newest_reading", Instant),
+    Column("discovered_at", Instant),  # when its station list was last read
+    Column("attempted_at", Instant),
+    Column("succeeded_at", Instant),
+    Column("failing_since", Instant),
+    Column("error", Text),
+)
+
+heartbeats = Table(
+    "heartbeats",
+    metadata,
+    Column("job", Text, primary_key=True),  # pull, score, notify, tidy; "worker" for any live worker
+    Column("worker", Text),
+    Column("started_at", Instant),
+    Column("succeeded_at", Instant),
+    Column("seconds", Double),
+    Column("failing_since", Instant),
+    Column("error", Text),
+)
+
+# One row: how far scoring has come.
+scoring = Table(
+    "scoring",
+    metadata,
+    _serial(),
+    _required("revision", BigInteger),  # a scorer that lost its lock finds this changed, and stops
+    Column("start", Integer),
+    Column("stop", Integer),  # the first hour without verdicts
+    Column("watching_from", Integer),  # earlier hours are backfilled history, and notify nobody
+    Column("scored_at", Instant),
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    Column("stop", Integer, primary_key=True, autoincrement=False),
+    _required("folder", Text),
+)
+
+# Hours whose readings or orders changed, until the scoring job has seen to them.
+changed_hours = Table(
+    "changed_hours",
+    metadata,
+    _serial(),
+    _required("first", Integer),
+    _required("last", Integer),
+    sqlite_autoincrement=True,
+)
+
+model_versions = Table(
+    "model_versions",
+    metadata,
+    _serial(),
+    _required("folder", Text),
+    _required("created_at", Instant),
+    _required("start", Integer),
+    _required("stop", Integer),
+    _required("settings", Json),
+    _required("figures", Json),
+    Column("comparison", Json),  # with the version that was live: accepted, both errors, hours
+    _flag("live"),
+    _flag("pinned"),  # someone chose it, and no training replaces it until they release it
+    Column("damage", Text),  # why it could not be loaded
+    Column("pruned_at", Instant),
+    sqlite_autoincrement=True,
+)
+
+# Which version scores from which hour on, so that rescoring an hour uses the version it had.
+activations = Table(
+    "activations",
+    metadata,
+    _serial(),
+    _required("version", Integer, ForeignKey("model_versions.id")),
+    _required("hour", Integer),
+    _required("at", Instant),
+    Column("actor", Text),
+)
+
+training_runs = Table(
+    "training_runs",
+    metadata,
+    _serial(),
+    _required("state", Text),  # queued, running, succeeded, rejected or failed
+    Column("unfinished", Boolean, unique=True),  # true or null: there is one such run at most
+    _required("reason", Text),  # requested, first, scheduled or repair
+    Column("actor", Text),
+    Column("stations", Json),  # null for all
+    Column("until", Integer),
+    _required("requested_at", Instant),
+    Column("started_at", Instant),
+    Column("finished_at", Instant),
+    _required("attempts", Integer, server_default="0"),
+    Column("step", Text),
+    _required("progress", Double, server_default="0"),  # of the step, from 0 to 1
+    Column("message", Text),
+    Column("version", Integer, ForeignKey("model_versions.id")),
+)
+
+outbox = Table(
+    "outbox",
+    metadata,
+    _serial(),
+    _required("subject", Text),  # what it is about; a channel hears of each subject once
+    _required("channel", Text),  # its name in the settings: the URL is a secret
+    _required("title", Text),
+    _required("body", Text),
+    _required("created_at", Instant),
+    Column("due_at", Instant),  # null once sent
+    Column("sent_at", Instant),
+    _required("attempts", Integer, server_default="0"),
+    Column("error", Text),
+    UniqueConstraint("subject", "channel"),
+    Index(None, "due_at"),
+)
