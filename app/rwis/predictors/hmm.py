@@ -1,0 +1,115 @@
+"""Hidden Markov models over class strings, one per target, kept as stacked arrays.
+
+An hour's class string is the classes at the set's sites, target first. The strings seen in
+training, in ascending order, are the symbols (Polumetla 2006, section 3.5).
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.predictors.classes import Classes
+from rwis.predictors.viterbi import best_emissions, last_states
+from rwis.weather.sensors import Floats, Rows
+
+WINDOW = 24
+LEAST_STRINGS = 48
+ITERATIONS = 2
+_BRIDGED_HOURS = 12
+"""A training run carries on over a gap of up to this length."""
+_SMOOTHING = 0.05
+"""A pseudo-count that keeps every move and emission possible."""
+
+Probabilities = NDArray[np.float64]
+
+
+@dataclass
+class Hmms:
+    """Log probabilities. `symbols` and `emission` hold one target's rows after another's."""
+
+    start: Floats
+    transition: Floats
+    symbols: Classes
+    emission: Floats
+    """Symbols by states."""
+    symbol_counts: Rows
+    """0 for a target with too little history for a model."""
+
+    @classmethod
+    def fit(cls, strings: Classes, states: int) -> "Hmms":
+        """`strings` is targets by hours by sites. There is one hidden state for each class."""
+        fitted = [_fit_one(target, states) for target in strings]
+        start, transition, symbols, emission = zip(*fitted, strict=True)
+        return cls(
+            np.log(start).astype(np.float32),
+            np.log(transition).astype(np.float32),
+            np.concatenate(symbols),
+            np.log(np.concatenate(emission)).astype(np.float32, order="C"),
+            np.array([len(part) for part in symbols], np.intp),
+        )
+
+    def predict(self, others: Classes, ordered: bool) -> Classes:
+        """The target's class in each hour that ends a full window, from the other sites alone.
+
+        -1 where there is no model, or no other site reported in the whole window.
+        """
+        emissions, classes = best_emissions(others, self.symbols, self.emission, self.symbol_counts, ordered)
+        states = last_states(self.start, self.transition, emissions, WINDOW)
+        predicted = np.take_along_axis(classes[:, WINDOW - 1 :], states[:, :, None], axis=2)[:, :, 0]
+        reported = np.pad((others.max(axis=2) >= 0).cumsum(axis=1), ((0, 0), (1, 0)))
+        return np.where(reported[:, WINDOW:] > reported[:, :-WINDOW], predicted, -1)
+
+
+def _fit_one(strings: Classes, states: int) -> tuple[Probabilities, Probabilities, Classes, Probabilities]:
+    strings = strings.copy()
+    # A site that seldom reports would leave no complete hours. It is held at class 0 in every
+    # symbol, where it can never tell one from another.
+    present = strings >= 0
+    shared = (present & present[:, :1]).sum(axis=0)
+    absent = shared < max(shared[1:].max() / 2, 1)
+    strings[:, absent] = 0
+    hours = np.flatnonzero(strings.min(axis=1) >= 0)
+    if len(hours) < LEAST_STRINGS or absent[1:].all():
+        return np.ones(states), np.ones((states, states)), strings[:0], np.ones((0, states))
+    strings = strings[hours]
+    codes = np.ravel_multi_index(tuple(strings.T), (states,) * strings.shape[1])
+    _, first, sequence = np.unique(codes, return_index=True, return_inverse=True)
+    breaks = np.flatnonzero(np.diff(hours) > _BRIDGED_HOURS + 1) + 1
+    lengths = np.diff([0, *breaks, len(hours)])
+    start, transition, emission = _baum_welch(sequence, lengths, strings[:, 0].astype(np.intp), states)
+    return start, transition, strings[first], emission.T
+
+
+def _baum_welch(
+    sequence: Rows, lengths: Rows, guess: Rows, states: int
+) -> tuple[Probabilities, Probabilities, Probabilities]:
+    """Start from the counts under a guess of each hour's state, so that a few iterations suffice."""
+    from hmmlearn.hmm import CategoricalHMM
+
+    # Its warnings count parameters and test convergence as if there were no priors.
+    logging.getLogger("hmmlearn.base").setLevel(logging.ERROR)
+    symbols = int(sequence.max()) + 1
+    model = CategoricalHMM(
+        states,
+        n_features=symbols,
+        transmat_prior=1 + _SMOOTHING,
+        emissionprob_prior=1 + _SMOOTHING,
+        n_iter=ITERATIONS,
+        params="te",
+        init_params="",
+        implementation="scaling",
+    )
+    # A live window opens at any hour, so it starts from each state's share of all hours.
+    model.startprob_ = _shares(np.zeros_like(guess), guess, (1, states))[0]
+    model.transmat_ = _shares(guess[:-1], guess[1:], (states, states))
+    model.emissionprob_ = _shares(guess, sequence, (states, symbols))
+    model.fit(sequence[:, None], lengths)
+    return model.startprob_, model.transmat_, model.emissionprob_
+
+
+def _shares(rows: Rows, columns: Rows, shape: tuple[int, int]) -> Probabilities:
+    counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape) + _SMOOTHING
+    shares: Probabilities = counts / counts.sum(axis=1, keepdims=True)
+    return shares

@@ -1,0 +1,125 @@
+"""The modified Viterbi algorithm (Polumetla 2006, section 3.5), extended to gaps.
+
+For an observed class string x, C(x) is the training strings that equal x at every site but the
+target. A state's emission becomes the largest that it gives to a string of C(x), and its prediction
+is the target's class in that string. Probabilities are logarithms throughout.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.compiled import compiled
+from rwis.predictors.classes import Classes
+from rwis.weather.sensors import Floats, Rows
+
+
+def best_emissions(
+    others: Classes, symbols: Classes, emission: Floats, symbol_counts: Rows, ordered: bool
+) -> tuple[Floats, Classes]:
+    """The modified emissions and each state's prediction, as models by hours by states.
+
+    `others` is models by hours by the sites other than the target. `symbols` and `emission` hold
+    one model's training strings after another's. A missing site matches any class, and an hour with
+    no site has emission 1. An empty C(x) falls back to the strings nearest at the other sites: by
+    Manhattan distance if the classes are `ordered`, or else by the number of sites that differ.
+    """
+    shape = (*others.shape[:2], emission.shape[1])
+    best, predicted = np.zeros(shape, np.float32), np.full(shape, -1, np.int8)
+    bounds = np.concatenate([[0], np.cumsum(symbol_counts)])
+    farthest = np.iinfo(np.int8).max if ordered else 1
+    _match(np.ascontiguousarray(others), symbols, emission, bounds, farthest, best, predicted)
+    return best, predicted
+
+
+def last_states(start: Floats, transition: Floats, emissions: Floats, window: int) -> NDArray[np.int8]:
+    """The last state of the best path through each run of `window` hours, as models by windows."""
+    models, hours, states = emissions.shape
+    found = np.zeros((hours - window + 1, models), np.int8)
+    # With the models innermost, the processor steps several of them at once.
+    by_model = [np.ascontiguousarray(np.moveaxis(array, 0, -1)) for array in (start, transition, emissions)]
+    scores = np.empty((2, states, models), np.float32)
+    _slide(by_model[0], by_model[1], by_model[2], window, scores, found)
+    return found.T
+
+
+def best_paths(start: Floats, transition: Floats, emissions: Floats) -> Rows:
+    """One model's best path through each sequence; `emissions` is sequences by hours by states."""
+    score = start + emissions[:, 0]
+    came_from = np.zeros(emissions.shape, np.intp)
+    for hour in range(1, emissions.shape[1]):
+        moves = score[:, :, None] + transition
+        came_from[:, hour] = moves.argmax(axis=1)
+        score = moves.max(axis=1) + emissions[:, hour]
+    paths = np.zeros(emissions.shape[:2], np.intp)
+    paths[:, -1] = score.argmax(axis=1)
+    for hour in range(emissions.shape[1] - 1, 0, -1):
+        paths[:, hour - 1] = came_from[np.arange(len(paths)), hour, paths[:, hour]]
+    return paths
+
+
+@compiled
+def _match(
+    others: Classes,
+    symbols: Classes,
+    emission: Floats,
+    bounds: Rows,
+    farthest: int,
+    best: Floats,
+    predicted: Classes,
+) -> None:
+    models, hours, sites = others.shape
+    states = emission.shape[1]
+    for model in range(models):
+        for hour in range(hours):
+            repeated, seen = hour > 0, False
+            for site in range(sites):
+                repeated = repeated and others[model, hour, site] == others[model, hour - 1, site]
+                seen = seen or others[model, hour, site] >= 0
+            if repeated:
+                for state in range(states):
+                    best[model, hour, state] = best[model, hour - 1, state]
+                    predicted[model, hour, state] = predicted[model, hour - 1, state]
+                continue
+            least = 1 << 30
+            for symbol in range(bounds[model], bounds[model + 1]):
+                distance = 0
+                for site in range(sites):
+                    observed = others[model, hour, site]
+                    if observed >= 0:
+                        distance += min(abs(observed - symbols[symbol, site + 1]), farthest)
+                if distance <= least:
+                    for state in range(states):
+                        if distance < least or emission[symbol, state] > best[model, hour, state]:
+                            best[model, hour, state] = emission[symbol, state]
+                            predicted[model, hour, state] = symbols[symbol, 0]
+                    least = distance
+            if not seen:
+                for state in range(states):
+                    best[model, hour, state] = 0
+
+
+@compiled
+def _slide(
+    start: Floats, transition: Floats, emissions: Floats, window: int, scores: Floats, found: NDArray[np.int8]
+) -> None:
+    states, models = start.shape
+    score, moved = scores[0], scores[1]
+    for first in range(len(found)):
+        for hour in range(first, first + window):
+            for state in range(states):
+                for model in range(models):
+                    moved[state, model] = start[state, model] if hour == first else -np.inf
+                for source in range(0 if hour == first else states):
+                    for model in range(models):
+                        move, held = (
+                            score[source, model] + transition[source, state, model],
+                            moved[state, model],
+                        )
+                        moved[state, model] = move if move > held else held
+            for state in range(states):
+                for model in range(models):
+                    score[state, model] = moved[state, model] + emissions[hour, state, model]
+        for model in range(models):
+            for state in range(1, states):
+                if score[state, model] > score[found[first, model], model]:
+                    found[first, model] = state
