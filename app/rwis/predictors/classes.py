@@ -46,7 +46,7 @@ class ClassScale:
         days = np.stack([earlier(pooled, 24 * day)[:, first:] for day in range(PAST_DAYS + 1)])
         expected = mean_present(days, 0)
         departures = (levelled[:, :, first:] - expected[:, None]) / self.spread[:, None, None]
-        return departures, expected + self.offsets[:, :1]
+        return departures.astype(np.float32, copy=False), expected + self.offsets[:, :1]
 
     def middle(self, classes: Classes, departures: Floats, expected: Floats) -> Floats:
         """The middle of each class in °C. An open-ended class reaches as far out as the other sites."""

@@ -8,6 +8,7 @@ drawn towards an equal vote, which is all that a sensor with no usable history g
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from rwis.predictors.classes import Classes, cut
@@ -90,9 +91,9 @@ def _training(inputs: list[Floats], target: Floats) -> tuple[Floats, Floats, Flo
     return x, np.where(used, target, 0), used.astype(np.float32)
 
 
-def _solve(x: Floats, curvature: Floats, errors: Floats, from_prior: Floats | float) -> Floats:
+def _solve(x: Floats, curvature: Floats, errors: Floats, from_prior: ArrayLike) -> Floats:
     """One Newton step for every target at once, under a unit ridge penalty around the prior."""
     hessian = (x * curvature[:, None]).astype(np.float64) @ x.swapaxes(1, 2) + np.eye(x.shape[1])
-    gradient = (x @ errors[:, :, None])[:, :, 0] - from_prior
+    gradient = (x @ errors[:, :, None])[:, :, 0] - np.asarray(from_prior)
     step: Floats = np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
     return step

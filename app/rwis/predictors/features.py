@@ -49,4 +49,4 @@ def inputs(
 
 def _middle_type(types: Floats) -> Floats:
     middle = np.maximum((~np.isnan(types)).sum(axis=0) - 1, 0) // 2
-    return np.take_along_axis(np.sort(types, axis=0), middle[None], axis=0)[0]
+    return np.take_along_axis(np.sort(types, axis=0), middle[None], axis=0).ravel()

@@ -26,17 +26,21 @@ class Panel:
     settings: PredictorSettings
     sections: list[Section]
 
-    def vote(self, values: Floats, start: int) -> Votes:
+    def vote(self, values: Floats, start: int, observed: Floats | None = None) -> Votes:
         """Votes on the hours of `values` after the first `LOOKBACK`. Rows are as they were in fitting.
 
         An hour's votes depend on that hour and the `LOOKBACK` before it, and on nothing else.
+        `observed` is the voted hours as they were read, for `observed_class`, if `values` masks some.
         """
+        observed = values[:, LOOKBACK:] if observed is None else observed
         hours = values.shape[1] - LOOKBACK
         votes = Votes.none(len(values), hours)
         for section in self.sections:
             step = max(_SENSOR_HOURS_PER_PASS // len(section.sets), 24)
             for first in range(0, hours, step):
-                part = section.vote(values[:, first : first + step + LOOKBACK])
+                part = section.vote(
+                    values[:, first : first + step + LOOKBACK], observed[:, first : first + step]
+                )
                 for item in fields(votes):
                     getattr(votes, item.name)[section.sets[:, 0], first : first + step] = getattr(
                         part, item.name

@@ -77,16 +77,18 @@ class Section:
             ]
         return self
 
-    def vote(self, values: Floats) -> Votes:
+    def vote(self, values: Floats, observed: Floats) -> Votes:
         """This section's targets in the hours of `values` after the first `LOOKBACK`."""
         votes = Votes.none(len(self.sets), values.shape[1] - LOOKBACK)
         first, now = LOOKBACK - _RECENT, np.s_[..., _RECENT:]
         series = coded = take_rows(values[:, first:], self.sets)
+        own = observed[self.sets[:, 0]]
         if self.scale:
             coded, expected = self.scale.departures(take_rows(values, self.sets), first)
+            own = (own - expected[now]) / self.scale.spread[:, None]
         classify = cut if self.scale else as_classes
         if self.scale or self.variable.classes:
-            votes.observed_class = as_floats(classify(coded[:, 0][now]))
+            votes.observed_class = as_floats(classify(own))
         if self.consensus:
             self._vote_consensus(self.consensus, coded, votes)
         if self.hmms:

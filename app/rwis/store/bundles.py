@@ -28,7 +28,6 @@ ESTIMATORS = "estimators.skops"
 TRUSTED_TYPES = (
     "rwis.predictors.estimators.bayes_net.TreeAugmentedBayes",
     "rwis.predictors.estimators.conjunctive_rule.ConjunctiveRule",
-    "rwis.predictors.estimators.forest.VotingForest",
     "rwis.predictors.estimators.least_median.LeastMedianSquares",
     "rwis.predictors.estimators.m5p.M5P",
     "rwis.predictors.estimators.pruned_tree.CrossValidatedTree",
