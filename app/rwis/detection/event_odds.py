@@ -1,0 +1,136 @@
+"""How likely a healthy sensor is to report an event, from neighbours and other instruments."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from rwis.compiled import compiled
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
+
+FEATURES = (
+    "base", "near", "wide", "any", "lately",
+    "moist", "saturated", "cold_air", "cold_road", "wet_road", "falling",
+)  # fmt: skip
+CLUE_COLUMNS = ("air_temp", "dew_point", "humidity", "road_temp", "surface_state", "precip_type")
+MIN_NEIGHBOURS = 2
+_WIDTH = len(FEATURES)
+_PRIOR_HOURS = 10.0
+_FIT_HOURS = 40_000
+_TYPICAL_OF = 5
+
+
+def clue_rows(sensors: Sensors) -> Rows:
+    """For each sensor, the rows of `CLUE_COLUMNS` at its station; -1 where there is none."""
+    return np.column_stack([sensors.beside(column) for column in CLUE_COLUMNS])
+
+
+@compiled
+def features(flags: Floats, others: Rows, values: Floats, clues: Rows, lately: Floats) -> Floats:
+    """`FEATURES` by row and hour; `base` is NaN where too few neighbours report.
+
+    `others` are rows of `flags`, best first, and `clues` are rows of `values`. `near` and `wide` are
+    the share of neighbours with the event, weighted steeply and gently by rank; `lately` remembers
+    the hours before and is updated in place. A clue that the station lacks is 0.
+    """
+    found = np.zeros((len(flags), flags.shape[1], _WIDTH), np.float32)
+    clue = np.empty(clues.shape[1], np.float32)
+    for row in range(len(flags)):
+        for hour in range(flags.shape[1]):
+            near = wide = near_total = wide_total = 0.0
+            steep, gentle, count = 1.0, 1.0, 0
+            for other in others[row]:
+                if other >= 0 and not np.isnan(flags[other, hour]):
+                    near += steep * flags[other, hour]
+                    wide += gentle * flags[other, hour]
+                    near_total += steep
+                    wide_total += gentle
+                    count += 1
+                steep *= 0.6
+                gentle *= 0.9
+            out = found[row, hour]
+            if count < MIN_NEIGHBOURS:
+                out[0] = np.nan
+                continue
+            near, wide = near / near_total, wide / wide_total
+            out[0], out[1], out[2], out[3], out[4] = 1, near, wide, np.sqrt(wide), lately[row]
+            lately[row] = 0.6 * lately[row] + 0.2 * (near + wide)
+            for place in range(len(clue)):
+                clue[place] = values[clues[row, place], hour] if clues[row, place] >= 0 else np.nan
+            air, dew, humidity, road, surface, precipitation = clue
+            # Near saturation, 1 °C of dew-point spread is about 6 % of humidity.
+            spread = (100 - humidity) / 6 if np.isnan(air - dew) else air - dew
+            if not np.isnan(spread):
+                out[5] = min(max(1 - spread / 2, -2), 1)
+                out[6] = min(max(1 - spread, -1), 1)
+            if not np.isnan(air):
+                out[7] = min(max((1 - air) / 1.5, -2), 2)
+            if not np.isnan(road):
+                out[8] = min(max((1 - road) / 2, -2), 1)
+            if not np.isnan(surface):
+                out[9] = min(surface, 2) - 1
+            out[10] = precipitation > 0
+    return found
+
+
+def weights_of(named: dict[str, float]) -> Floats:
+    return np.array([named.get(name, 0) for name in FEATURES], np.float32)
+
+
+def fit_weights(found: Floats, flags: Floats, prior: dict[str, float]) -> dict[str, float]:
+    """Logistic regression that stays near the prior for whatever the history does not show."""
+    cells = np.flatnonzero(~np.isnan(flags + found[..., 0]))
+    cells = cells[:: len(cells) // _FIT_HOURS + 1]
+    inputs = found.reshape(-1, _WIDTH)[cells][:, [FEATURES.index(name) for name in prior]].astype(np.float64)
+    seen, start = flags.reshape(-1)[cells], np.array(list(prior.values()))
+    weights, pull = start.copy(), _PRIOR_HOURS * np.eye(len(prior))
+    for _ in range(12):
+        chance = expit(inputs @ weights)
+        slope = inputs.T @ (seen - chance) - pull @ (weights - start)
+        step = np.linalg.solve((inputs.T * chance * (1 - chance)) @ inputs + pull, slope)
+        # A full Newton step from a poor prior can overshoot.
+        weights += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 0.01:
+            break
+    return dict(zip(prior, weights.round(3).tolist(), strict=True))
+
+
+def habit(odds: Floats, flags: Floats, hours: Mask) -> Floats:
+    """How far each sensor usually departs from the network's log-odds in these hours.
+
+    It is bounded, so that a sensor that was broken all along does not make its fault its habit.
+    """
+    row, hour = np.nonzero(hours & ~np.isnan(odds + flags))
+    base, seen, shift = odds[row, hour], flags[row, hour], np.zeros(len(odds), np.float32)
+    for _ in range(2):
+        chance = expit(base + shift[row])
+        slope = np.bincount(row, seen - chance, len(odds)) - 3 * shift
+        bend = np.bincount(row, chance * (1 - chance), len(odds)) + 3
+        shift = np.clip(shift + slope / bend, -1.5, 1.5).astype(np.float32)
+    return shift
+
+
+@compiled
+def typical(values: Floats, flags: Floats, others: Rows, wanted: Mask, is_class: NDArray[np.bool_]) -> Floats:
+    """The most central reading among the best few neighbours on the wanted side of the event.
+
+    Where no neighbour is on that side, the other side answers.
+    """
+    found = np.full(len(others), np.nan, np.float32)
+    picked = np.empty(_TYPICAL_OF, np.float32)
+    for row in range(len(others)):
+        count = 0
+        for side in (wanted[row], not wanted[row]):
+            if count:
+                break
+            for other in others[row]:
+                if other >= 0 and flags[other] == side and count < _TYPICAL_OF:
+                    picked[count] = values[other]
+                    count += 1
+        least = np.inf
+        for candidate in picked[:count]:
+            cost = 0.0
+            for reading in picked[:count]:
+                cost += min(abs(candidate - reading), 1) if is_class[row] else abs(candidate - reading)
+            if cost < least:
+                least, found[row] = cost, candidate
+    return found
