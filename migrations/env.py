@@ -1,10 +1,9 @@
 """Runs migrations on the service's own connection or, under the `alembic` command, on the configured one."""
 
 from alembic import context
-from sqlalchemy import Connection
-
 from rwis.store import dialect
 from rwis.store.tables import metadata
+from sqlalchemy import Connection
 
 
 def migrate(connection: Connection) -> None:

@@ -89,6 +89,8 @@ class Settings(_Section):
     """A reading that is late by no more than this is rescored."""
     stale_hours: int = Field(3, ge=1, le=24 * 365)
     """Scoring or a feed that is further behind than this has stalled."""
+    poll_seconds: float = Field(5, gt=0, le=60)
+    """How often a worker looks for work."""
     dask_scheduler: str | None = None
 
     channels: dict[str, Channel] = {}
@@ -137,7 +139,7 @@ class Settings(_Section):
 class _Gathered(BaseSettings, Settings):
     """Settings in which a variable outranks the file, whose contents are passed as arguments."""
 
-    model_config = {"env_prefix": _PREFIX, "env_nested_delimiter": "__", "env_ignore_empty": True}  # noqa: RUF012
+    model_config = {"env_prefix": _PREFIX, "env_nested_delimiter": "__", "env_ignore_empty": True}
 
     @classmethod
     def settings_customise_sources(

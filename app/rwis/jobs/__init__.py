@@ -1,1 +1,1 @@
-"""Pull, score, train and notify, and their schedule."""
+"""Pull, score, train, notify and tidy, and the schedule that runs them."""

@@ -1,5 +1,6 @@
 """Connections, transactions and locks, and a schema that upgrades itself."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import sqlalchemy as sa
 
 from rwis.errors import ConflictError, UnavailableError
+from rwis.progress import Progress, quiet
 from rwis.store import dialect
 
 if TYPE_CHECKING:
@@ -15,6 +17,10 @@ if TYPE_CHECKING:
 
 REVISION = "0001"
 """The newest migration. Knowing it spares most starts the import of Alembic."""
+
+
+class DatabaseDownError(UnavailableError):
+    """Trying again later may well succeed."""
 
 
 class Database:
@@ -49,10 +55,21 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def lock(self, name: str, *, wait: bool = False) -> Iterator[bool]:
+    def lock(self, name: str) -> Iterator[bool]:
         """Yields whether this caller holds the name, which one at a time can across all processes."""
-        with _outages_reported(), dialect.lock(self.engine, name, wait=wait) as held:
+        with _outages_reported(), dialect.lock(self.engine, name) as held:
             yield held
+
+    @contextmanager
+    def turn(self, name: str, progress: Progress = quiet) -> Iterator[None]:
+        """Wait for `lock`."""
+        while True:
+            with self.lock(name) as held:
+                if held:
+                    yield
+                    return
+            progress(f"Waiting for another process to {name}", 0.0)
+            time.sleep(0.25)
 
     def upgrade(self) -> None:
         if self._upgraded:
@@ -102,7 +119,7 @@ def _outages_reported() -> Iterator[None]:
     try:
         yield
     except sa.exc.TimeoutError as error:
-        raise UnavailableError("The database is not available: all connections are busy.") from error
+        raise DatabaseDownError("The database is not available: all connections are busy.") from error
     except (sa.exc.OperationalError, sa.exc.InterfaceError, *dialect.DRIVER_OUTAGES) as error:
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        raise UnavailableError(f"The database is not available: {cause}") from error
+        raise DatabaseDownError(f"The database is not available: {cause}") from error

@@ -1,10 +1,11 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
 import io
+import json
 import selectors
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -139,12 +140,12 @@ def take_turn(connection: sa.Connection, name: str) -> None:
 
 
 @contextmanager
-def lock(engine: sa.Engine, name: str, *, wait: bool) -> Iterator[bool]:
+def lock(engine: sa.Engine, name: str) -> Iterator[bool]:
     """Hold a name against all other threads and processes; it is freed if this process dies."""
     if engine.dialect.name == "sqlite":
         file = filelock.FileLock(f"{engine.url.database}-{name}.lock")
         try:
-            file.acquire(blocking=wait)
+            file.acquire(blocking=False)
         except filelock.Timeout:
             held = False
         else:
@@ -155,8 +156,7 @@ def lock(engine: sa.Engine, name: str, *, wait: bool) -> Iterator[bool]:
             file.release()
         return
     with engine.connect() as connection:
-        take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-        held = connection.scalar(sa.select(take(_lock_key(name)))) is not False
+        held = bool(connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_lock_key(name)))))
         try:
             yield held
         finally:
@@ -167,6 +167,15 @@ def lock(engine: sa.Engine, name: str, *, wait: bool) -> Iterator[bool]:
 def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if _is_sqlite(connection) else postgresql.insert(table)
+
+
+def among(connection: sa.Connection, column: sa.Column[Any], values: Iterable[Any]) -> sa.ColumnElement[bool]:
+    """`column IN values` as one parameter, for lists longer than either database allows parameters."""
+    if _is_sqlite(connection):
+        listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
+    kind = column.type if isinstance(column.type, sa.Integer) else sa.Text()
+    return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(kind)))
 
 
 def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
@@ -214,8 +223,8 @@ def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
 
 
 def fetch(connection: sa.Connection, query: sa.Select[Any], schema: pa.Schema) -> pa.Table:
-    """Many rows by the fastest way there is. The query's parameters must be numbers or times."""
-    compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
+    """Many rows by the fastest way there is."""
+    compiled = query.compile(connection)
     if _is_sqlite(connection):
         given = [compiled.params[name] for name in compiled.positiontup or ()]
         values = [(v - _EPOCH) // _MICROSECOND if isinstance(v, datetime) else v for v in given]
@@ -245,7 +254,7 @@ def fetch(connection: sa.Connection, query: sa.Select[Any], schema: pa.Schema) -
     )
 
 
-def refresh_statistics(connection: sa.Connection, table: sa.Table) -> None:
+def refresh_statistics(connection: sa.Connection, table: sa.Table, *columns: str) -> None:
     """Tell the query planner about a table that has just been filled."""
     if not _is_sqlite(connection):
-        connection.exec_driver_sql(f"ANALYZE {table.name}")
+        connection.exec_driver_sql(f"ANALYZE {table.name} ({', '.join(columns)})")

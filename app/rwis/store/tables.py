@@ -102,7 +102,7 @@ verdicts = Table(
     metadata,
     Column("station", Integer, primary_key=True, autoincrement=False),  # stations.number
     Column("start", Integer, primary_key=True, autoincrement=False, index=True),
-    _required("hours", SmallInteger),
+    _required("hours", Integer),
     _required("format", SmallInteger),
     Column("version", Integer),  # model_versions.id; null before the first training
     _required("columns", Text),
@@ -196,7 +196,6 @@ feeds = Table(
     Column("name", Text, primary_key=True),
     Column("watermark", Instant),  # everything before it has been fetched
     Column("newest_reading", Instant),
-    Column("discovered_at", Instant),  # when its station list was last read
     Column("attempted_at", Instant),
     Column("succeeded_at", Instant),
     Column("failing_since", Instant),
@@ -223,6 +222,7 @@ scoring = Table(
     _required("revision", BigInteger),  # a scorer that lost its lock finds this changed, and stops
     Column("start", Integer),
     Column("stop", Integer),  # the first hour without verdicts
+    Column("redo_from", Integer),  # set while hours that had verdicts are being scored again
     Column("watching_from", Integer),  # earlier hours are backfilled history, and notify nobody
     Column("scored_at", Instant),
 )

@@ -1,0 +1,54 @@
+"""What training and scoring both start from: the stored hours, a saved model and saved state."""
+
+import logging
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from rwis.detection.state import State
+from rwis.detection.training import Model
+from rwis.errors import DamagedModelError
+from rwis.settings import Settings
+from rwis.store.bundles import read_bundle
+from rwis.store.checkpoints import list_checkpoints
+from rwis.store.database import Database
+from rwis.store.readings import reading_span
+from rwis.store.versions import Version, report_damage
+from rwis.weather.grid import HALF_HOUR, hour_of, last_closed_hour, time_of
+
+log = logging.getLogger(__name__)
+
+
+def first_hour_from(time: datetime) -> int:
+    """The first whole hour that is not before `time`."""
+    return hour_of(time + HALF_HOUR)
+
+
+def hours_with_readings(connection: sa.Connection) -> range:
+    """From the first reading's hour to the last closed hour that has one."""
+    span = reading_span(connection, time_of(last_closed_hour(datetime.now(UTC))) + HALF_HOUR)
+    return range(0) if span is None else range(hour_of(span[0]), hour_of(span[1]) + 1)
+
+
+def load_model(database: Database, settings: Settings, version: Version) -> Model:
+    """A version that cannot be loaded is marked as damaged before the error is passed on."""
+    try:
+        return Model.from_bundle(read_bundle(settings.model_dir / version.folder))
+    except DamagedModelError as error:
+        log.error("damaged model", extra={"version": version.id, "error": str(error)})
+        with database.write() as connection:
+            report_damage(connection, version.id, str(error))
+        raise
+
+
+def newest_state(database: Database, settings: Settings, by: int | None = None) -> State | None:
+    """The newest checkpoint that loads, of those that stop no later than the hour `by`."""
+    with database.read() as connection:
+        checkpoints = list_checkpoints(connection)
+    for stop, folder in reversed(checkpoints.items()):
+        if by is None or stop <= by:
+            try:
+                return State.from_bundle(read_bundle(settings.model_dir / folder))
+            except DamagedModelError as error:
+                log.error("damaged checkpoint", extra={"error": str(error)})
+    return None

@@ -1,0 +1,183 @@
+"""Score the hours that have no verdict yet, after scoring again those whose readings or orders changed.
+
+Each block of new hours is one transaction: verdicts, alerts, notifications and the name of its
+checkpoint. Scoring again changes alerts only at its end, so nobody sees them go back in time.
+"""
+
+import logging
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+import sqlalchemy as sa
+
+from rwis.detection.engine import Scored, score
+from rwis.detection.state import State
+from rwis.detection.training import Model
+from rwis.detection.verdicts import Alert
+from rwis.jobs.messages import incident_messages
+from rwis.jobs.saved import first_hour_from, hours_with_readings, newest_state
+from rwis.jobs.succession import Succession
+from rwis.progress import Progress, quiet
+from rwis.settings import Settings
+from rwis.store import outbox, scoring, verdicts
+from rwis.store.alerts import record_alerts
+from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
+from rwis.store.database import Database
+from rwis.store.orders import load_orders
+from rwis.store.readings import load_grid
+from rwis.store.stations import count_sensors, enrol_sensors, load_stations
+from rwis.store.verdicts import DAY
+from rwis.store.versions import sweep_folders, write_folder
+from rwis.weather.grid import last_closed_hour
+
+log = logging.getLogger(__name__)
+_CELLS_PER_BLOCK = 2_500_000
+_DAYS_PER_BLOCK = 14
+
+
+def score_due(
+    database: Database,
+    settings: Settings,
+    until: datetime | None = None,
+    progress: Progress = quiet,
+    *,
+    again: bool = False,
+) -> range:
+    """Score up to the last closed hour that has a reading, or `until`. Returns the hours scored."""
+    with database.turn("score", progress):
+        return _Scorer(database, settings, progress).run(until, again)
+
+
+class _Scorer:
+    def __init__(self, database: Database, settings: Settings, progress: Progress) -> None:
+        self.database, self.settings, self.progress = database, settings, progress
+        with database.read() as connection:
+            self.position = scoring.position(connection)
+            self.marks = scoring.marks(connection)
+            self.stored = hours_with_readings(connection)
+            self.checkpoints = list_checkpoints(connection)
+            sensors = count_sensors(connection)
+        self.block_days = min(max(_CELLS_PER_BLOCK // (DAY * max(sensors, 1)), 1), _DAYS_PER_BLOCK)
+        self.revision: int = self.position.revision
+        self.start: int | None = self.position.start
+        self.succession = Succession(database, settings, self.stored, progress)
+        self.state: State | None = None
+        self.found: dict[tuple[str, int], Alert] = {}
+
+    def run(self, until: datetime | None, again: bool) -> range:
+        if not self.stored:
+            return range(0)
+        end = self.stored.stop if until is None else min(self.stored.stop, first_hour_from(until))
+        self.succession.repair()
+        if self.position.stop is None:
+            first = done = self.succession.begin(end)
+        else:
+            done = self.position.stop
+            changed = self._first_change(again)
+            if changed == done and end <= done:
+                if self.marks:
+                    with self.database.write() as connection:
+                        scoring.clear_marks(connection, [mark.id for mark in self.marks])
+                return range(0)
+            first = self._rewind(changed)
+        end = max(end, done)
+        self.checkpoints = {stop: folder for stop, folder in self.checkpoints.items() if stop <= first}
+        landmarks = (
+            worth_keeping(range(first, end + 1), self.settings.rescore_hours) if first < end else set()
+        )
+
+        hour = since = first
+        while hour < end:
+            self.progress("Scoring", (hour - first) / (end - first))
+            if hour >= done:
+                self.succession.train_if_due(hour)
+            self._note_marks(hour)
+            model, version, change = self.succession.at(hour, new=hour >= done)
+            full = hour - hour % DAY + DAY * self.block_days
+            stop = min(h for h in (end, done, full, change or end, *landmarks) if h > hour)
+            scored, stations = self._score(model, hour, stop)
+            if stop >= done or stop in landmarks:
+                self.checkpoints[stop] = write_folder(
+                    self.settings.model_dir, "state", scored.state.to_bundle()
+                )
+            if stop < done:
+                with self.database.write() as connection:
+                    self._save_verdicts(connection, scored, version, redo_from=first)
+            else:
+                self._commit(scored, version, stations, since)
+                since = stop
+            hour = stop
+        self.progress("Scoring", 1.0)
+        if first < end:
+            log.info("scored", extra={"hours": end - first, "again": done - first})
+        return range(first, end)
+
+    def _first_change(self, again: bool) -> int:
+        """The first hour that needs scoring."""
+        start, stop = self.position.start, self.position.stop
+        # History that arrives during the first weeks, from a feed that was down, say, is all scored.
+        young = stop - start <= DAY * self.settings.detection.history_days
+        if again or (young and any(mark.first < start for mark in self.marks)):
+            beginning = self.succession.beginning(stop)
+            if again or beginning < start:
+                return min(beginning, max(start, self.stored.start))
+        window = max(stop - self.settings.rescore_hours, start)
+        hours = [max(mark.first, window) for mark in self.marks if mark.last >= window]
+        first: int = min(stop, self.position.redo_from or stop, *hours)
+        return first
+
+    def _rewind(self, hour: int) -> int:
+        """Take up the newest state from before `hour`, or else start afresh, early enough to warm up."""
+        self.state = newest_state(self.database, self.settings, hour)
+        if self.state is not None:
+            return self.state.stop
+        early = self.position.stop - DAY * self.settings.detection.history_days
+        # No stored row of verdicts reaches across the start of a day.
+        first: int = min(hour, max(self.position.start, early))
+        return first if first <= self.position.start else max(first - first % DAY, self.position.start)
+
+    def _note_marks(self, hour: int) -> None:
+        """Whatever changed from this hour on is about to be read, so its marks can go with the block."""
+        with self.database.read() as connection:
+            self.marks += [mark for mark in scoring.marks(connection) if mark.first >= hour]
+
+    def _score(self, model: Model | None, start: int, stop: int) -> tuple[Scored, pd.DataFrame]:
+        with self.database.read() as connection:
+            grid = load_grid(connection, start, stop)
+            stations, orders = load_stations(connection), load_orders(connection)
+
+        def still_wanted(step: str, done: float) -> None:
+            self.progress("Current block", done)
+
+        scored = score(model, self.state, grid, stations, self.settings.detection, orders, still_wanted)
+        self.state = scored.state
+        self.found |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
+        return scored, stations
+
+    def _save_verdicts(
+        self, connection: sa.Connection, scored: Scored, version: int | None, **position: Any
+    ) -> None:
+        self.start = min(self.start or scored.verdicts.start, scored.verdicts.start)
+        self.revision = scoring.advance(connection, self.revision, start=self.start, **position)
+        enrol_sensors(connection, scored.verdicts.sensors.ids)
+        verdicts.save_verdicts(connection, scored.verdicts, version)
+
+    def _commit(self, scored: Scored, version: int | None, stations: pd.DataFrame, since: int) -> None:
+        now, stop = datetime.now(UTC), scored.state.stop
+        kept = worth_keeping(self.checkpoints, self.settings.rescore_hours)
+        self.checkpoints = {hour: self.checkpoints[hour] for hour in kept}
+        watching_from = self.position.watching_from or last_closed_hour(now)
+        position = {"stop": stop, "redo_from": None, "watching_from": watching_from}
+        if stop != self.position.stop:
+            position["scored_at"] = now
+        with self.database.write() as connection:
+            self._save_verdicts(connection, scored, version, **position)
+            verdicts.save_statuses(connection, scored.verdicts, version)
+            verdicts.save_neighbours(connection, scored.state.all_neighbours())
+            set_checkpoints(connection, self.checkpoints)
+            scoring.clear_marks(connection, [mark.id for mark in self.marks])
+            news = record_alerts(connection, self.found.values(), since)
+            outbox.enqueue(connection, incident_messages(news, stations, self.settings, watching_from))
+        self.marks, self.found = [], {}
+        sweep_folders(self.settings.model_dir, "state", self.checkpoints.values(), 0)

@@ -1,0 +1,36 @@
+"""Operators' orders, which the engine obeys at their hour."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from rwis.detection.verdicts import Order
+from rwis.errors import NotFoundError
+from rwis.store.scoring import mark_changed
+from rwis.store.tables import orders
+
+
+def add_order(
+    connection: sa.Connection, order: Order, actor: str | None = None, note: str | None = None
+) -> int:
+    insert = orders.insert().values(**asdict(order), actor=actor, note=note, created_at=datetime.now(UTC))
+    number: int = connection.execute(insert.returning(orders.c.id)).scalar_one()
+    mark_changed(connection, order.start)
+    return number
+
+
+def end_order(connection: sa.Connection, number: int, hour: int) -> None:
+    """End an order at `hour`, unless it ends sooner. One that has not begun by then covers no hour."""
+    order = connection.execute(orders.select().where(orders.c.id == number).with_for_update()).first()
+    if order is None:
+        raise NotFoundError(f"There is no order {number}.")
+    stop = max(hour, order.start)
+    if order.stop is None or stop < order.stop:
+        connection.execute(orders.update().where(orders.c.id == number).values(stop=stop))
+        mark_changed(connection, stop)
+
+
+def load_orders(connection: sa.Connection) -> list[Order]:
+    columns = (orders.c.action, orders.c.station, orders.c.column, orders.c.start, orders.c.stop)
+    return [Order(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]

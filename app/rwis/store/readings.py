@@ -1,0 +1,207 @@
+"""Storing readings so that storing them again changes nothing, and reading them back."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+
+from rwis.progress import Progress, quiet
+from rwis.store import dialect
+from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, decoded, read_rows, sensor_column, write_rows
+from rwis.store.scoring import mark_changed
+from rwis.store.stations import enrol_sensors, save_stations, station_numbers
+from rwis.store.tables import readings
+from rwis.store.tables import stations as stations_table
+from rwis.weather.grid import HALF_HOUR, Grid, hour_of, hourly_grid, join_grids, time_of
+from rwis.weather.sensors import Mask, sensor_id
+from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, variable_of
+
+_STATION_HOURS_PER_QUERY = 100_000
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Counts of rows, each one station at one time."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.new:,} new, {self.changed:,} changed and {self.unchanged:,} unchanged rows"
+
+    def __add__(self, other: "Saved") -> "Saved":
+        return Saved(self.new + other.new, self.changed + other.changed, self.unchanged + other.unchanged)
+
+
+class Intake:
+    """Saves the batches of one source. It remembers what it has registered: drop it after a rollback."""
+
+    def __init__(self, source: str | None = None) -> None:
+        self._source = source
+        self._numbers: dict[str, int] = {}
+        self._enrolled: dict[str, set[int]] = {}
+
+    def save(
+        self, connection: sa.Connection, table: pd.DataFrame, stations: pd.DataFrame | None = None
+    ) -> Saved:
+        """A cell replaces the stored one, and an empty cell erases nothing. Of two rows, the later counts."""
+        dialect.take_turn(connection, "intake")
+        if stations is not None and len(stations):
+            save_stations(connection, stations, self._source)
+        if table.empty:
+            return Saved()
+        places, names = pd.factorize(table["station"])
+        numbers = self._register(connection, names.tolist())
+        rows = coded(table, np.array(numbers, np.int32)[places])
+        rows = _distinct(rows.dropna(how="all", subset=rows.columns.drop(KEY)))
+        if rows.empty:
+            return Saved()
+        self._enrol(connection, rows, dict(zip(numbers, names.tolist(), strict=True)))
+
+        count, changed = len(rows), 0
+        stored = _stored_under(connection, rows)
+        if len(stored):
+            rows, replaced = _merged(rows, stored)
+            if changed := len(replaced):
+                with _keys(connection, replaced) as matching:
+                    connection.execute(readings.delete().where(matching))
+        if len(rows):
+            write_rows(connection, rows)
+            mark_changed(connection, hour_of(rows["time"].min()), hour_of(rows["time"].max()))
+        return Saved(len(rows) - changed, changed, count - len(rows))
+
+    def _register(self, connection: sa.Connection, names: list[str]) -> list[int]:
+        if unknown := [name for name in names if name not in self._numbers]:
+            save_stations(connection, pd.DataFrame({"station": unknown}), self._source)
+            self._numbers |= station_numbers(connection, unknown)
+        return [self._numbers[name] for name in names]
+
+    def _enrol(self, connection: sa.Connection, rows: pd.DataFrame, names: dict[int, str]) -> None:
+        ids, stations = [], rows["station"].to_numpy()
+        for name in rows.columns.drop(KEY):
+            if not name.endswith(TEXT_SUFFIX):
+                column = sensor_column(name)
+                known = self._enrolled.setdefault(column, set())
+                fresh = set(np.flatnonzero(np.bincount(stations[rows[name].notna()])).tolist()) - known
+                ids += [sensor_id(names[number], column) for number in fresh]
+                known |= fresh
+        enrol_sensors(connection, ids)
+
+
+def save_readings(
+    connection: sa.Connection,
+    table: pd.DataFrame,
+    stations: pd.DataFrame | None = None,
+    source: str | None = None,
+) -> Saved:
+    return Intake(source).save(connection, table, stations)
+
+
+def load_readings(
+    connection: sa.Connection, since: datetime, until: datetime, stations: Iterable[str] | None = None
+) -> pd.DataFrame:
+    """The readings from `since` up to but not including `until`, by station and time."""
+    table = _load(connection, station_numbers(connection, stations), since, until)
+    return table.sort_values(KEY, ignore_index=True)
+
+
+def load_grid(connection: sa.Connection, start: int, stop: int, progress: Progress = quiet) -> Grid:
+    """Read a few stations at a time, so that memory holds little but the grid."""
+    since, until = (time_of(hour) - HALF_HOUR + timedelta(microseconds=1) for hour in (start, stop))
+    numbers = list(station_numbers(connection).items())
+    step = max(1, _STATION_HOURS_PER_QUERY // max(stop - start, 1))
+    grids = []
+    for first in range(0, max(len(numbers), 1), step):
+        progress("Loading readings", first / max(len(numbers), 1))
+        table = _load(connection, dict(numbers[first : first + step]), since, until)
+        grids.append(hourly_grid(table, start, stop))
+    progress("Loading readings", 1.0)
+    return grids[0] if len(grids) == 1 else join_grids(grids)
+
+
+def reading_span(connection: sa.Connection, until: datetime) -> tuple[datetime, datetime] | None:
+    """The times of the first and the last reading up to `until`."""
+    spans = _spans(readings.c.time <= until).subquery()
+    first, last = connection.execute(sa.select(sa.func.min(spans.c.first), sa.func.max(spans.c.last))).one()
+    return None if first is None else (first, last)
+
+
+def _load(
+    connection: sa.Connection, numbers: dict[str, int], since: datetime, until: datetime
+) -> pd.DataFrame:
+    # Naming the stations lets the primary key find the times, so the table needs no second index.
+    chosen = dialect.among(connection, readings.c.station, numbers.values())
+    return decoded(read_rows(connection, chosen, readings.c.time >= since, readings.c.time < until), numbers)
+
+
+def _spans(when: sa.ColumnElement[bool]) -> sa.Select[int, datetime, datetime]:
+    """Each station's first and last reading that meets a condition, at one step into the index each."""
+    times = sa.select(readings.c.time).where(readings.c.station == stations_table.c.number, when).limit(1)
+    first, last = times.order_by(readings.c.time), times.order_by(readings.c.time.desc())
+    return sa.select(stations_table.c.number, first.label("first"), last.label("last"))
+
+
+def _distinct(rows: pd.DataFrame) -> pd.DataFrame:
+    """In the order of the index, and one row for each key."""
+    stations, times = rows["station"].to_numpy(), rows["time"].to_numpy("datetime64[us]")
+    order = np.lexsort((times, stations))
+    if ((np.diff(stations[order]) == 0) & (np.diff(times[order].view(np.int64)) == 0)).any():
+        return rows.groupby(KEY, as_index=False).last()
+    return rows.take(order)
+
+
+def _stored_under(connection: sa.Connection, rows: pd.DataFrame) -> pd.DataFrame:
+    """The stored rows that have one of these keys. For new hours that costs one look per station."""
+    chosen = dialect.among(connection, stations_table.c.number, rows["station"].unique().tolist())
+    window = readings.c.time.between(rows["time"].min().to_pydatetime(), rows["time"].max().to_pydatetime())
+    time = KEY_SCHEMA.field("time").type
+    schema = pa.schema({"station": pa.int32(), "first": time, "last": time})
+    spans = dialect.fetch(connection, _spans(window).where(chosen), schema).drop_null().to_pandas()
+    if spans.empty:
+        return rows.iloc[:0]
+    keys = rows[KEY].merge(spans, on="station")
+    with _keys(connection, keys[keys["time"].between(keys["first"], keys["last"])]) as matching:
+        return read_rows(connection, matching)
+
+
+@contextmanager
+def _keys(connection: sa.Connection, rows: pd.DataFrame) -> Iterator[sa.ColumnElement[bool]]:
+    """A condition that picks the stored rows with these keys."""
+    columns = sa.Column("station", sa.Integer), sa.Column("time", dialect.Instant)
+    keys = sa.Table("wanted", sa.MetaData(), *columns, prefixes=["TEMPORARY"])
+    keys.create(connection)
+    dialect.append(connection, keys, pa.Table.from_pandas(rows[KEY], KEY_SCHEMA, preserve_index=False))
+    dialect.refresh_statistics(connection, keys, *KEY)
+    yield sa.tuple_(readings.c.station, readings.c.time).in_(keys.select())
+    keys.drop(connection)
+
+
+def _merged(rows: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows to write, completed from the stored ones, and those of them that replace a stored row."""
+    rows = rows.reset_index(drop=True)
+    old = rows[KEY].merge(stored.assign(known=True), how="left", on=KEY)
+    known = old.pop("known").notna().to_numpy()
+    merged, differs = rows.copy(), ~known
+
+    def corrected(name: str) -> Mask:
+        if name not in rows:
+            return np.zeros(len(rows), bool)
+        return (rows[name].notna() & (rows[name] != old.get(name))).to_numpy()
+
+    for name in old.columns.drop(KEY):
+        kept = old[name]
+        if variable_of(name) is None:
+            # What was said about a value goes when the value is corrected.
+            column = sensor_column(name)
+            spoken_of = name.endswith(ERROR_SUFFIX) or (old[column].notna() if column in old else False)
+            kept = kept.mask(corrected(column) & spoken_of)
+        merged[name] = rows[name].fillna(kept) if name in rows else kept
+    for name in rows.columns.drop(KEY):
+        differs = differs | corrected(name)
+    return merged[differs], merged[differs & known]

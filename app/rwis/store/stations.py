@@ -1,0 +1,171 @@
+"""Stations and their sensors: added by sources, moved and retired by operators."""
+
+import math
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+
+from rwis.detection.verdicts import Order
+from rwis.errors import ConflictError, InputError, NotFoundError
+from rwis.store import dialect
+from rwis.store.alerts import restamp_stations
+from rwis.store.orders import add_order, end_order
+from rwis.store.scoring import next_hour
+from rwis.store.tables import orders, sensors, stations
+from rwis.weather.sensors import Sensors
+from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS, station_table
+
+SAME_PLACE_KM = 2.0
+"""Lists round positions differently: two decimals are off by up to 0.8 km each."""
+_FACTS = (*TEXT_COLUMNS, *NUMBER_COLUMNS)
+_PLACE = ("lat", "lon", "elevation")
+_KM_PER_DEGREE = 111.2
+
+
+def load_stations(connection: sa.Connection) -> pd.DataFrame:
+    """The stations table of `weather.stations`, retired stations included."""
+    rows = connection.execute(sa.select(stations.c.id, *(stations.c[name] for name in _FACTS))).all()
+    return station_table(pd.DataFrame(rows, columns=["station", *_FACTS]))
+
+
+def station_numbers(connection: sa.Connection, ids: Iterable[str] | None = None) -> dict[str, int]:
+    query = sa.select(stations.c.id, stations.c.number).order_by(stations.c.number)
+    if ids is not None:
+        query = query.where(dialect.among(connection, stations.c.id, ids))
+    return {row.id: row.number for row in connection.execute(query)}
+
+
+def count_sensors(connection: sa.Connection) -> int:
+    return connection.execute(sa.select(sa.func.count()).select_from(sensors)).scalar_one()
+
+
+def clashes(connection: sa.Connection, table: pd.DataFrame, source: str | None = None) -> dict[str, str]:
+    """The stations whose id another source holds at another place, each with a sentence that says so."""
+    given = _given(table, source)
+    return _clashes(given, _stored(connection, given), source)
+
+
+def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | None = None) -> None:
+    """Add stations, and update what the table says of known ones. An empty cell erases nothing."""
+    dialect.take_turn(connection, "intake")
+    given = _given(table, source)
+    stored = _stored(connection, given)
+    if refused := _clashes(given, stored, source):
+        more = f" So is it with {len(refused) - 1} more." if len(refused) > 1 else ""
+        raise ConflictError(
+            f"{next(iter(refused.values()))}{more} If these are different stations, give one source a "
+            "prefix; if a station has moved, run `rwis station move`."
+        )
+    blank = dict.fromkeys(_FACTS) | {"kind": "rwis"}
+    if new := [blank | facts | {"id": name} for name, facts in given.items() if name not in stored]:
+        connection.execute(stations.insert(), new)
+    edited = []
+    for name, row in stored.items():
+        kept = (*(_PLACE if row["moved_at"] else ()), *(["source"] if row["source"] else ()))
+        changes = {key: value for key, value in given[name].items() if value != row[key] and key not in kept}
+        if changes:
+            connection.execute(stations.update().where(stations.c.id == name).values(changes))
+            edited.append(name)
+        if not row["moved_at"] and _km_apart(given[name], row) > SAME_PLACE_KM:
+            add_order(connection, Order("replaced", name, None, next_hour(connection)), source, "Moved.")
+    restamp_stations(connection, edited)
+
+
+def enrol_sensors(connection: sa.Connection, ids: Iterable[str]) -> None:
+    """Make sure that these sensors, whose stations are known, are listed."""
+    wanted = set(ids)
+
+    def missing() -> list[str]:
+        query = sa.select(sensors.c.id).where(dialect.among(connection, sensors.c.id, wanted))
+        return sorted(wanted.difference(connection.scalars(query)))
+
+    if wanted and missing():
+        dialect.take_turn(connection, "intake")
+        new = Sensors(missing())
+        variables = [variable.name for variable in new.variables]
+        rows = {"id": new.ids, "station": new.stations, "column": new.columns, "variable": variables}
+        dialect.append(connection, sensors, pa.table(rows))
+
+
+def move_station(
+    connection: sa.Connection, name: str, lat: float, lon: float, elevation: float | None, actor: str | None
+) -> None:
+    """Set a position that outranks its source's. At another site, the sensors' baselines start afresh."""
+    if not (-90 <= lat <= 90 and -180 <= lon <= 180 and -500 <= (elevation or 0) <= 9000):
+        raise InputError(
+            "Give latitude (-90 to 90) and longitude (-180 to 180) in degrees, and height in metres."
+        )
+    before = _locked(connection, name)
+    place = {"lat": lat, "lon": lon}
+    far = _km_apart(place, before._asdict()) > SAME_PLACE_KM
+    height = before.elevation if elevation is None and not far else elevation
+    update = stations.update().where(stations.c.id == name)
+    connection.execute(update.values(**place, elevation=height, moved_at=datetime.now(UTC)))
+    if far:
+        add_order(connection, Order("replaced", name, None, next_hour(connection)), actor, "Moved.")
+    restamp_stations(connection, [name])
+
+
+def retire_station(connection: sa.Connection, name: str, actor: str | None) -> None:
+    """Stop scoring a station and missing it. Its history stays."""
+    if _locked(connection, name).retired_at is None:
+        connection.execute(
+            stations.update().where(stations.c.id == name).values(retired_at=datetime.now(UTC))
+        )
+        add_order(connection, Order("retired", name, None, next_hour(connection)), actor)
+        restamp_stations(connection, [name])
+
+
+def restore_station(connection: sa.Connection, name: str) -> None:
+    _locked(connection, name)
+    connection.execute(stations.update().where(stations.c.id == name).values(retired_at=None))
+    retirements = sa.select(orders.c.id).where(orders.c.station == name, orders.c.action == "retired")
+    for number in connection.scalars(retirements).all():
+        end_order(connection, number, next_hour(connection))
+    restamp_stations(connection, [name])
+
+
+def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:
+    dialect.take_turn(connection, "intake")
+    row = connection.execute(stations.select().where(stations.c.id == name)).first()
+    if row is None:
+        raise NotFoundError(f"There is no station {name!r}.")
+    return row
+
+
+def _given(table: pd.DataFrame, source: str | None) -> dict[str, dict[str, Any]]:
+    table = table.assign(source=source) if source else table
+    return {
+        row["station"]: {key: row[key] for key in _FACTS if pd.notna(row.get(key))}
+        for row in table.to_dict("records")
+    }
+
+
+def _stored(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, Any]]:
+    query = stations.select().where(dialect.among(connection, stations.c.id, ids))
+    return {row.id: row._asdict() for row in connection.execute(query)}
+
+
+def _clashes(
+    given: dict[str, dict[str, Any]], stored: dict[str, dict[str, Any]], source: str | None
+) -> dict[str, str]:
+    found = {}
+    for name, row in stored.items():
+        # A feed may move its own station, and may still list one where it stood before an operator did.
+        own = source is not None and source == row["source"]
+        if not own and (km := _km_apart(given[name], row)) > SAME_PLACE_KM:
+            origin = f"the feed {row['source']}" if row["source"] else "an earlier import"
+            found[name] = f"Station {name} is already known from {origin}, {km:,.0f} km away."
+    return found
+
+
+def _km_apart(one: dict[str, Any], other: dict[str, Any]) -> float:
+    """Good for telling near from far; 0 where a position is unknown."""
+    if any(place.get(key) is None for place in (one, other) for key in ("lat", "lon")):
+        return 0.0
+    east = ((one["lon"] - other["lon"] + 180) % 360 - 180) * math.cos(math.radians(one["lat"]))
+    return _KM_PER_DEGREE * math.hypot(one["lat"] - other["lat"], east)

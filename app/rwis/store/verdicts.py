@@ -1,0 +1,208 @@
+"""Verdicts on disk: one row for a station's sensors over a run of hours within a day.
+
+A row for each sensor and hour would be ten times the rows to write and 240 times the rows to keep.
+In format 1, `codes` is bytes shaped [sensor, 2, hour]: the status, plus 128 if there was a reading,
+and the reason. `numbers` is Zstandard over little-endian float32 shaped [sensor, NUMBERS, hour].
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
+from rwis.store import dialect
+from rwis.store.stations import station_numbers
+from rwis.store.tables import sensors, statuses, verdicts
+from rwis.weather.sensors import Rows, Sensors, sensor_id
+
+FORMAT = 1
+NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
+DAY = 24
+_REPORTED = 128
+_CODEC = pa.Codec("zstd")
+_STATIONS_PER_QUERY = 200
+
+
+def save_verdicts(connection: sa.Connection, block: Verdicts, version: int | None) -> None:
+    """Replace the verdicts of a block of hours. No stored row may reach across either end of it."""
+    stop = block.start + block.status.shape[1]
+    connection.execute(verdicts.delete().where(verdicts.c.start >= block.start, verdicts.c.start < stop))
+    _append(connection, block, version)
+
+
+def save_statuses(connection: sa.Connection, block: Verdicts, version: int | None) -> None:
+    """Make the block's last hour the current status of every sensor."""
+    status, why = block.status[:, -1], block.why[:, -1]
+    table = pa.table(
+        {
+            "sensor": pa.array(block.sensors.ids, pa.string()),
+            "hour": np.full(len(why), block.start + block.status.shape[1] - 1),
+            "version": pa.repeat(pa.scalar(version, pa.int32()), len(why)),
+            "status": pa.array(STATUSES).take(status),
+            "why": pa.array(list(UNCHECKED)).take(why),
+        }
+        | {name: pa.array(getattr(block, name)[:, -1], from_pandas=True) for name in NUMBERS}
+    )
+    connection.execute(statuses.delete())
+    dialect.append(connection, statuses, table.filter(why != WHY["unknown"]))
+
+
+def save_neighbours(connection: sa.Connection, neighbours: dict[str, list[str]]) -> None:
+    stored = connection.execute(sa.select(sensors.c.id, sensors.c.neighbours))
+    changes = [
+        {"sensor": row.id, "neighbours": neighbours.get(row.id, [])}
+        for row in stored
+        if neighbours.get(row.id, []) != (row.neighbours or [])
+    ]
+    if changes:
+        connection.execute(sensors.update().where(sensors.c.id == sa.bindparam("sensor")), changes)
+
+
+def load_verdicts(
+    connection: sa.Connection, stations: Iterable[str] | None, start: int, stop: int
+) -> tuple[Verdicts, NDArray[np.int32]]:
+    """The verdicts of these stations, and the model version behind each (0: none)."""
+    numbers = station_numbers(connection, stations)
+    rows = _rows(connection, list(numbers.values()), start, stop, verdicts.c.version, verdicts.c.numbers)
+    found, groups = _grouped(rows, numbers)
+    # With a day to spare on both sides, every row fits whole.
+    width = max(stop - start, 0) + 2 * DAY
+    codes = np.zeros((2, len(found), width), np.uint8)
+    codes[1] = WHY["unknown"]
+    values = np.full((len(NUMBERS), len(found), width), np.nan, np.float32)
+    versions = np.zeros((len(found), width), np.int32)
+    for group, places, hours in groups:
+        cells = places[:, :, None], hours[:, None, :] - start + DAY
+        shape = (*places.shape, -1, hours.shape[1])
+        size = 4 * len(NUMBERS) * places.shape[1] * hours.shape[1]
+        packed = b"".join(_CODEC.decompress(row.numbers, size, asbytes=True) for row in group)
+        values[:, *cells] = np.moveaxis(np.frombuffer(packed, "<f4").reshape(shape), 2, 0)
+        codes[:, *cells] = np.moveaxis(_codes(group).reshape(shape), 2, 0)
+        versions[cells] = np.array([row.version or 0 for row in group])[:, None, None]
+    status, why = (codes[:, :, DAY:-DAY] % _REPORTED).astype(np.int8)
+    arrays = dict(zip(NUMBERS, values[:, :, DAY:-DAY], strict=True))
+    return Verdicts(found, start, status, why, **arrays), versions[:, DAY:-DAY]
+
+
+def count_statuses(
+    connection: sa.Connection, start: int, stop: int, stations: Iterable[str] | None = None
+) -> pd.DataFrame:
+    """By sensor: the hours in each status, and under `reported` the hours that had a reading."""
+    numbers = list(station_numbers(connection, stations).items())
+    parts = []
+    for first in range(0, max(len(numbers), 1), _STATIONS_PER_QUERY):
+        some = dict(numbers[first : first + _STATIONS_PER_QUERY])
+        found, groups = _grouped(_rows(connection, list(some.values()), start, stop), some)
+        counts = np.zeros((len(found), len(STATUSES) + 1), np.int64)
+        for group, places, hours in groups:
+            status, why = np.moveaxis(_codes(group).reshape(*places.shape, 2, -1), 2, 0)
+            counted = (why != WHY["unknown"]) & ((hours >= start) & (hours < stop))[:, None, :]
+            tests = [*(status % _REPORTED == place for place in range(len(STATUSES))), status >= _REPORTED]
+            np.add.at(counts, places, np.stack([(test & counted).sum(axis=2) for test in tests], axis=2))
+        parts.append(pd.DataFrame(counts, pd.Index(found.ids, "str", name="sensor"), [*STATUSES, "reported"]))
+    return pd.concat(parts).sort_index()
+
+
+def scattered_day(connection: sa.Connection, start: int, stop: int) -> int | None:
+    """The first hour of the first day between these hours that was written in several pieces."""
+    within = verdicts.c.start >= start, verdicts.c.start < stop - stop % DAY, verdicts.c.start % DAY != 0
+    hour: int | None = connection.scalar(sa.select(sa.func.min(verdicts.c.start)).where(*within))
+    return None if hour is None else hour - hour % DAY
+
+
+def compact_day(connection: sa.Connection, day: int) -> None:
+    """Join the hourly rows of a day that will not be scored again: one for each station and version."""
+    within = verdicts.c.start >= day, verdicts.c.start < day + DAY
+    pieces = (
+        sa.select(verdicts.c.start, verdicts.c.version).where(*within).distinct().order_by(verdicts.c.start)
+    )
+    rows = connection.execute(pieces).all()
+    runs = [row for place, row in enumerate(rows) if place == 0 or row.version != rows[place - 1].version]
+    stops = [run.start for run in runs[1:]] + [day + DAY]
+    for run, stop in zip(runs, stops[: len(runs)], strict=True):
+        if sum(run.start <= row.start < stop for row in rows) > 1:
+            save_verdicts(connection, load_verdicts(connection, None, run.start, stop)[0], run.version)
+
+
+def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> None:
+    members = defaultdict(list)
+    for place, station in enumerate(block.sensors.stations):
+        members[station].append(place)
+    numbers = station_numbers(connection, members)
+    order = np.array([place for station in numbers for place in members[station]], np.intp)
+    ends = np.cumsum([0, *(len(members[station]) for station in numbers)]).tolist()
+    columns = [",".join(block.sensors.columns[place] for place in members[station]) for station in numbers]
+
+    start, stop = block.start, block.start + block.status.shape[1]
+    while start < stop:
+        end = min(stop, start - start % DAY + DAY)
+        cells = order, slice(start - block.start, end - block.start)
+        values = np.stack([getattr(block, name)[cells] for name in NUMBERS], axis=1).astype("<f4", copy=False)
+        status = block.status[cells].astype(np.uint8) + ~np.isnan(values[:, 0]) * np.uint8(_REPORTED)
+        codes = np.stack([status, block.why[cells].astype(np.uint8)], axis=1)
+        known = (codes[:, 1] != WHY["unknown"]).any(axis=1).tolist()
+        rows = [
+            {
+                "station": number,
+                "start": start,
+                "hours": end - start,
+                "format": FORMAT,
+                "version": version,
+                "columns": names,
+                "codes": codes[first:last].tobytes(),
+                "numbers": _CODEC.compress(values[first:last].tobytes(), asbytes=True),
+            }
+            for number, names, first, last in zip(numbers.values(), columns, ends[:-1], ends[1:], strict=True)
+            if any(known[first:last])
+        ]
+        if rows:
+            dialect.append(connection, verdicts, pa.Table.from_pylist(rows))
+        start = end
+
+
+def _rows(
+    connection: sa.Connection, numbers: list[int], start: int, stop: int, *more: sa.Column[Any]
+) -> Sequence[sa.Row[Any]]:
+    query = sa.select(
+        verdicts.c.station, verdicts.c.start, verdicts.c.hours, verdicts.c["columns"], verdicts.c.codes, *more
+    ).where(
+        dialect.among(connection, verdicts.c.station, numbers),
+        verdicts.c.start >= start - start % DAY,
+        verdicts.c.start < stop,
+        verdicts.c.start + verdicts.c.hours > start,
+    )
+    return connection.execute(query).all() if start < stop else []
+
+
+def _grouped(
+    rows: Sequence[sa.Row[Any]], numbers: dict[str, int]
+) -> tuple[Sensors, Iterator[tuple[list[sa.Row[Any]], Rows, Rows]]]:
+    """The rows' sensors, and the rows in groups of one shape, with each row's sensor places and hours."""
+    names = {number: name for name, number in numbers.items()}
+    ids = {
+        (station, columns): [sensor_id(names[station], column) for column in columns.split(",")]
+        for station, columns in {(row[0], row[3]) for row in rows}
+    }
+    found = Sensors(sorted({sensor for some in ids.values() for sensor in some}))
+    places = {key: found.rows(some) for key, some in ids.items()}
+    shapes = defaultdict(list)
+    for row in rows:
+        shapes[row[2], row[3]].append(row)
+    return found, (
+        (
+            group,
+            np.array([places[row[0], columns] for row in group]),
+            np.array([row[1] for row in group])[:, None] + np.arange(hours),
+        )
+        for (hours, columns), group in shapes.items()
+    )
+
+
+def _codes(rows: list[sa.Row[Any]]) -> NDArray[np.uint8]:
+    return np.frombuffer(b"".join(row.codes for row in rows), np.uint8)
