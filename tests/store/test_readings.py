@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,7 @@ def test_any_cut_into_batches_gives_the_grid_of_the_whole_table(database, seed):
     cuts = [0, *sorted(random.integers(0, count, 4)), count]
     start, stop = hour_of(NOON) - 8, hour_of(NOON) + 8
     with database.write() as connection:
-        for first, last in zip(cuts[:-1], cuts[1:], strict=True):
+        for first, last in pairwise(cuts):
             save_readings(connection, table[first:last])
         grid = load_grid(connection, start, stop)
     whole = hourly_grid(table, start, stop)

@@ -70,7 +70,7 @@ def digest_messages(connection: sa.Connection, settings: Settings, now: datetime
     for name, channel in due.items():
         own = [alert for alert in alerts if _covers(channel, places, alert)]
         lines = [
-            f"{_station(places, alert)}, {column_label(alert.column)}, {_status(alert)}: {_reason(alert, settings)}"
+            f"{_station(places, alert)}, {alert.column} {_status(alert)}: {_reason(alert, settings)}"
             for alert in own[:_LISTED]
         ] or ["No alert is open."]
         more = [f"And {len(own) - _LISTED} more."] if len(own) > _LISTED else []

@@ -1,4 +1,4 @@
-"""Send what is in the outbox. A message is marked only once it is sent: a crash may repeat one, never lose it."""
+"""Send what is in the outbox. A message is marked once sent: a crash may repeat one, but loses none."""
 
 import logging
 from datetime import UTC, datetime

@@ -1,13 +1,17 @@
 """What training and scoring both start from: the stored hours, a saved model and saved state."""
 
 import logging
+from collections.abc import Callable
 from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 
+from rwis.detection.model import Model
 from rwis.detection.state import State
-from rwis.detection.training import Model
 from rwis.errors import DamagedModelError
+from rwis.predictors.bundle import Bundle
 from rwis.settings import Settings
 from rwis.store.bundles import read_bundle
 from rwis.store.checkpoints import list_checkpoints
@@ -17,6 +21,7 @@ from rwis.store.versions import Version, report_damage
 from rwis.weather.grid import HALF_HOUR, hour_of, last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
+Loaded = TypeVar("Loaded")
 
 
 def first_hour_from(time: datetime) -> int:
@@ -33,7 +38,7 @@ def hours_with_readings(connection: sa.Connection) -> range:
 def load_model(database: Database, settings: Settings, version: Version) -> Model:
     """A version that cannot be loaded is marked as damaged before the error is passed on."""
     try:
-        return Model.from_bundle(read_bundle(settings.model_dir / version.folder))
+        return _load(settings.model_dir / version.folder, Model.from_bundle)
     except DamagedModelError as error:
         log.error("damaged model", extra={"version": version.id, "error": str(error)})
         with database.write() as connection:
@@ -48,7 +53,14 @@ def newest_state(database: Database, settings: Settings, by: int | None = None) 
     for stop, folder in reversed(checkpoints.items()):
         if by is None or stop <= by:
             try:
-                return State.from_bundle(read_bundle(settings.model_dir / folder))
+                return _load(settings.model_dir / folder, State.from_bundle)
             except DamagedModelError as error:
                 log.error("damaged checkpoint", extra={"error": str(error)})
     return None
+
+
+def _load(folder: Path, assemble: Callable[[Bundle], Loaded]) -> Loaded:
+    try:
+        return assemble(read_bundle(folder))
+    except (KeyError, TypeError, ValueError) as error:
+        raise DamagedModelError(f"{folder} is not in a form that this release reads: {error!r}") from error

@@ -12,8 +12,8 @@ import pandas as pd
 import sqlalchemy as sa
 
 from rwis.detection.engine import Scored, score
+from rwis.detection.model import Model
 from rwis.detection.state import State
-from rwis.detection.training import Model
 from rwis.detection.verdicts import Alert
 from rwis.jobs.messages import incident_messages
 from rwis.jobs.saved import first_hour_from, hours_with_readings, newest_state
@@ -61,7 +61,7 @@ class _Scorer:
         self.block_days = min(max(_CELLS_PER_BLOCK // (DAY * max(sensors, 1)), 1), _DAYS_PER_BLOCK)
         self.revision: int = self.position.revision
         self.start: int | None = self.position.start
-        self.succession = Succession(database, settings, self.stored, progress)
+        self.succession = Succession(database, settings, progress)
         self.state: State | None = None
         self.found: dict[tuple[str, int], Alert] = {}
 
@@ -71,7 +71,7 @@ class _Scorer:
         end = self.stored.stop if until is None else min(self.stored.stop, first_hour_from(until))
         self.succession.repair()
         if self.position.stop is None:
-            first = done = self.succession.begin(end)
+            first = done = self.succession.beginning(range(self.stored.start, end))
         else:
             done = self.position.stop
             changed = self._first_change(again)
@@ -90,8 +90,8 @@ class _Scorer:
         hour = since = first
         while hour < end:
             self.progress("Scoring", (hour - first) / (end - first))
-            if hour >= done:
-                self.succession.train_if_due(hour)
+            # A training that is due comes first, because it leaves a mark of its own.
+            self.succession.at(hour, new=hour >= done)
             self._note_marks(hour)
             model, version, change = self.succession.at(hour, new=hour >= done)
             full = hour - hour % DAY + DAY * self.block_days
@@ -119,9 +119,9 @@ class _Scorer:
         # History that arrives during the first weeks, from a feed that was down, say, is all scored.
         young = stop - start <= DAY * self.settings.detection.history_days
         if again or (young and any(mark.first < start for mark in self.marks)):
-            beginning = self.succession.beginning(stop)
+            beginning = start if self.succession.began_trained(start) else self.stored.start
             if again or beginning < start:
-                return min(beginning, max(start, self.stored.start))
+                return int(max(beginning, self.stored.start))
         window = max(stop - self.settings.rescore_hours, start)
         hours = [max(mark.first, window) for mark in self.marks if mark.last >= window]
         first: int = min(stop, self.position.redo_from or stop, *hours)

@@ -1,4 +1,4 @@
-"""Housekeeping: pack old verdicts, and delete what the retention settings ask for, which by default is nothing."""
+"""Housekeeping: pack old verdicts, and delete what the retention settings ask for."""
 
 import logging
 from datetime import UTC, datetime

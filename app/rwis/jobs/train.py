@@ -10,7 +10,8 @@ from typing import Any
 
 import joblib
 
-from rwis.detection.training import Model, compare, train
+from rwis.detection.model import Model
+from rwis.detection.training import MIN_HOURS, compare, train
 from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
 from rwis.jobs.saved import first_hour_from, hours_with_readings, load_model, newest_state
 from rwis.progress import Progress, quiet
@@ -23,6 +24,7 @@ from rwis.store.readings import load_grid
 from rwis.store.runs import Run
 from rwis.store.scoring import position
 from rwis.store.stations import load_stations
+from rwis.weather.grid import time_of
 
 log = logging.getLogger(__name__)
 _MOST_CRASHES = 3
@@ -78,6 +80,9 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
     with database.read() as connection:
         hours = hours_with_readings(connection)
         stop = hours.stop if run.until is None else min(run.until, hours.stop)
+        if run.until is None and position(connection).stop is None:
+            # Scoring begins where the first model stops, so leave it the last week.
+            stop -= min(max(len(hours) - MIN_HOURS, 0), MIN_HOURS)
         start = max(hours.start, stop - 24 * tuning.history_days)
         if start >= stop:
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
@@ -91,13 +96,12 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
     only = run.stations if live else None
     with _workers(settings):
         model = train(
-            grid, stations, tuning, excluded=excluded, orders=orders, only=only, live=live if only else None,
-            progress=progress,
-        )  # fmt: skip
+            grid, stations, tuning, excluded=excluded, orders=orders, only=only, live=live, progress=progress
+        )
     del grid
     progress("Comparing with the live version", 0.0)
     state = None if live is None else newest_state(database, settings)
-    comparison = None if live is None or state is None else asdict(compare(model, live, state))
+    comparison = None if live is None else asdict(compare(model, live, state))
     return _keep(database, settings, run, model, comparison, replaces_damaged=live is None)
 
 
@@ -130,10 +134,12 @@ def _keep(
             errors = "{candidate_error:.3g} against {live_error:.3g}".format(**comparison)
             state, outcome = "rejected", f"did worse than version {live.id} on recent hours (error {errors})"
         else:
-            state, outcome = "succeeded", "is live"
+            state, outcome = (
+                "succeeded",
+                f"is live. It learned from the hours before {time_of(model.stop):%Y-%m-%d %H:%M} UTC",
+            )
             # Never before its own last hour, or a verdict would rest on later readings.
             hour = max(model.stop, position(connection).stop or model.stop)
-            hour = min(hour, run.until or hour) if run.reason == "repair" else hour
             versions.go_live(connection, number, hour, run.actor, pinned=False)
         return runs.finish_run(connection, run.id, state, f"Version {number} {outcome}.", number)
 
@@ -148,7 +154,7 @@ def _workers(settings: Settings) -> Iterator[None]:
     except ImportError:
         raise InputError("dask_scheduler is set, but Dask is missing: install rwis-monitor[dask].") from None
     try:
-        client = Client(settings.dask_scheduler)
+        client = Client(settings.dask_scheduler)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise UnavailableError(f"The Dask scheduler cannot be reached: {error}") from error
     with client, joblib.parallel_config(backend="dask", n_jobs=-1):

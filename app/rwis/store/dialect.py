@@ -46,7 +46,8 @@ class Instant(sa.TypeDecorator[datetime]):
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
         if value is None:
             return None
-        return _EPOCH + value * _MICROSECOND if dialect.name == "sqlite" else value.astimezone(UTC)
+        time: datetime = _EPOCH + value * _MICROSECOND if dialect.name == "sqlite" else value
+        return time.astimezone(UTC)
 
 
 def create_engine(address: str) -> sa.Engine:
@@ -222,7 +223,7 @@ def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
     return zip(*columns, strict=True)
 
 
-def fetch(connection: sa.Connection, query: sa.Select[Any], schema: pa.Schema) -> pa.Table:
+def fetch(connection: sa.Connection, query: sa.ClauseElement, schema: pa.Schema) -> pa.Table:
     """Many rows by the fastest way there is."""
     compiled = query.compile(connection)
     if _is_sqlite(connection):

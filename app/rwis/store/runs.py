@@ -47,7 +47,7 @@ def unfinished_run(connection: sa.Connection) -> Run | None:
 def last_attempt(connection: sa.Connection) -> Run | None:
     """The newest finished run that the schedule asked for."""
     query = training_runs.select().where(
-        training_runs.c.unfinished.is_(None), training_runs.c.reason.in_(("first", "scheduled"))
+        training_runs.c.unfinished.is_(None), training_runs.c.reason == "scheduled"
     )
     return connection.execute(query.order_by(training_runs.c.id.desc()).limit(1)).first()
 

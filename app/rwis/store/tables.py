@@ -279,7 +279,7 @@ training_runs = Table(
     _serial(),
     _required("state", Text),  # queued, running, succeeded, rejected or failed
     Column("unfinished", Boolean, unique=True),  # true or null: there is one such run at most
-    _required("reason", Text),  # requested, first, scheduled or repair
+    _required("reason", Text),  # requested, scheduled or repair
     Column("actor", Text),
     Column("stations", Json),  # null for all
     Column("until", Integer),

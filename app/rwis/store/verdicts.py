@@ -105,7 +105,9 @@ def count_statuses(
             counted = (why != WHY["unknown"]) & ((hours >= start) & (hours < stop))[:, None, :]
             tests = [*(status % _REPORTED == place for place in range(len(STATUSES))), status >= _REPORTED]
             np.add.at(counts, places, np.stack([(test & counted).sum(axis=2) for test in tests], axis=2))
-        parts.append(pd.DataFrame(counts, pd.Index(found.ids, "str", name="sensor"), [*STATUSES, "reported"]))
+        parts.append(
+            pd.DataFrame(counts, pd.Index(found.ids, dtype="str", name="sensor"), [*STATUSES, "reported"])
+        )
     return pd.concat(parts).sort_index()
 
 
@@ -187,18 +189,18 @@ def _grouped(
     names = {number: name for name, number in numbers.items()}
     ids = {
         (station, columns): [sensor_id(names[station], column) for column in columns.split(",")]
-        for station, columns in {(row[0], row[3]) for row in rows}
+        for station, columns in {(row.station, row.columns) for row in rows}
     }
     found = Sensors(sorted({sensor for some in ids.values() for sensor in some}))
     places = {key: found.rows(some) for key, some in ids.items()}
     shapes = defaultdict(list)
     for row in rows:
-        shapes[row[2], row[3]].append(row)
+        shapes[row.hours, row.columns].append(row)
     return found, (
         (
             group,
-            np.array([places[row[0], columns] for row in group]),
-            np.array([row[1] for row in group])[:, None] + np.arange(hours),
+            np.array([places[row.station, columns] for row in group]),
+            np.array([row.start for row in group])[:, None] + np.arange(hours),
         )
         for (hours, columns), group in shapes.items()
     )

@@ -1,0 +1,82 @@
+"""Which model scores each hour, and when the next is trained: by the hours of the data, as in `rwis check`."""
+
+from rwis.detection.model import Model
+from rwis.detection.training import MIN_HOURS, next_training
+from rwis.errors import DamagedModelError
+from rwis.jobs.saved import load_model
+from rwis.jobs.train import see_through
+from rwis.progress import Progress
+from rwis.settings import Settings
+from rwis.store import runs, versions
+from rwis.store.database import Database
+from rwis.store.scoring import position
+
+
+class Succession:
+    def __init__(self, database: Database, settings: Settings, progress: Progress) -> None:
+        self._database, self._settings, self._progress = database, settings, progress
+        self._loaded: dict[int, Model] = {}
+
+    def beginning(self, stored: range) -> int:
+        """The first hour to score: where a model that was trained beforehand stops, or else the first."""
+        with self._database.read() as connection:
+            _, trained = versions.version_at(connection, stored.start - 1)
+        return trained if trained is not None and trained < stored.stop else stored.start
+
+    def began_trained(self, start: int) -> bool:
+        with self._database.read() as connection:
+            return versions.version_at(connection, start)[0] is not None
+
+    def at(self, hour: int, *, new: bool) -> tuple[Model | None, int | None, int | None]:
+        """The model for this hour, its version, and the hour at which to ask again.
+
+        Before a `new` hour, a training that is due is done first.
+        """
+        while True:
+            with self._database.read() as connection:
+                version, takeover = versions.version_at(connection, hour)
+                attempt, start = runs.last_attempt(connection), position(connection).start
+            try:
+                model = None if version is None else self._load(version)
+            except DamagedModelError:
+                self.repair()
+                continue
+            number = None if version is None else version.id
+            if not new or takeover is not None or (version is not None and version.pinned):
+                return model, number, takeover
+            tried = None if attempt is None else attempt.until
+            if model is None:
+                due = max(start or hour, tried or 0) + MIN_HOURS
+            else:
+                failed_at = tried if tried is not None and tried > model.stop else None
+                due = next_training(model, self._settings.detection, failed_at)
+            if hour < due:
+                return model, number, due
+            self._train(hour, "scheduled")
+
+    def repair(self) -> None:
+        """Replace a live version that is damaged. If that fails, scoring stops rather than go on without."""
+        while True:
+            with self._database.read() as connection:
+                problem = versions.version_problem(connection, self._settings.model_dir)
+                live, stop = versions.live_version(connection), position(connection).stop
+            if live is None or problem is None:
+                return
+            with self._database.write() as connection:
+                versions.report_damage(connection, live.id, problem)
+            run = self._train(max(live.stop, stop or 0), "repair")
+            if run.reason == "repair" and run.state != "succeeded":
+                raise DamagedModelError(f"Version {live.id}: {problem} Retraining failed: {run.message}")
+
+    def _load(self, version: versions.Version) -> Model:
+        if version.id not in self._loaded:
+            self._loaded.clear()
+            self._loaded[version.id] = load_model(self._database, self._settings, version)
+        return self._loaded[version.id]
+
+    def _train(self, until: int, reason: str) -> runs.Run:
+        """See a run through: this one, or the one that is ahead of it."""
+        self._loaded.clear()
+        with self._database.write() as connection:
+            run = runs.request_run(connection, until=until, reason=reason)
+        return see_through(self._database, self._settings, run, self._progress)
