@@ -7,6 +7,7 @@ import pandas as pd
 import rich.box
 import rich.console
 import rich.table
+from rich.cells import cell_len
 from rich.text import Text
 
 from rwis.spreadsheets import as_text
@@ -26,7 +27,7 @@ def print_table(table: pd.DataFrame, title: str = "") -> None:
     cells, numeric = table.map(cell_text), table.select_dtypes("number").columns
     width = 1
     for name in table.columns:
-        least = max(map(len, [*cells[name], *str(name).split(), ""]))
+        least = max(map(cell_len, [*cells[name], *str(name).split(), ""]))
         shown.add_column(Text(str(name)), justify="right" if name in numeric else "left", width=least)
         width += least + 3
     for row in cells.itertuples(index=False, name=None):

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rwis.predictors.classes import Classes
-from rwis.predictors.viterbi import best_emissions, last_states
+from rwis.predictors.unseen import known_string
+from rwis.predictors.viterbi import best_emissions, best_paths, last_states
 from rwis.weather.sensors import Floats, Rows
 
 WINDOW = 24
@@ -61,11 +62,26 @@ class Hmms:
         reported = np.pad((others.max(axis=2) >= 0).cumsum(axis=1), ((0, 0), (1, 0)))
         return np.where(reported[:, WINDOW:] > reported[:, :-WINDOW], predicted, -1)
 
+    def decode_days(self, strings: Classes, ordered: bool) -> Classes:
+        """The published procedure, for one target: replace unseen strings, then decode each day whole.
+
+        `strings` is days by hours by sites. The replacement looks at the target's reported class, and
+        the path at the rest of the day, so this is for evaluation and never for live scoring.
+        """
+        if not len(self.symbols):
+            return np.full(strings.shape[:2], -1, np.int8)
+        distinct, places = np.unique(strings.reshape(-1, strings.shape[2]), axis=0, return_inverse=True)
+        known = np.array([known_string(string, self.symbols, ordered) for string in distinct])[places]
+        found = best_emissions(known[None, :, 1:], self.symbols, self.emission, self.symbol_counts, ordered)
+        shape = (*strings.shape[:2], -1)
+        emissions, classes = found[0].reshape(shape), found[1].reshape(shape)
+        paths = best_paths(self.start[0], self.transition[0], emissions)
+        return np.asarray(np.take_along_axis(classes, paths[:, :, None], axis=2)[:, :, 0], np.int8)
+
 
 def _fit_one(strings: Classes, states: int) -> tuple[Probabilities, Probabilities, Classes, Probabilities]:
     strings = strings.copy()
-    # A site that seldom reports would leave no complete hours. It is held at class 0 in every
-    # symbol, where it can never tell one from another.
+    # A site that seldom reports would leave no complete hours, so the symbols leave it blank.
     present = strings >= 0
     shared = (present & present[:, :1]).sum(axis=0)
     absent = shared < max(shared[1:].max() / 2, 1)
@@ -79,7 +95,7 @@ def _fit_one(strings: Classes, states: int) -> tuple[Probabilities, Probabilitie
     breaks = np.flatnonzero(np.diff(hours) > _BRIDGED_HOURS + 1) + 1
     lengths = np.diff([0, *breaks, len(hours)])
     start, transition, emission = _baum_welch(sequence, lengths, strings[:, 0].astype(np.intp), states)
-    return start, transition, strings[first], emission.T
+    return start, transition, np.where(absent, np.int8(-1), strings[first]), emission.T
 
 
 def _baum_welch(

@@ -84,9 +84,9 @@ def _match(
             for symbol in range(bounds[model], bounds[model + 1]):
                 distance = 0
                 for site in range(sites):
-                    observed = others[model, hour, site]
-                    if observed >= 0:
-                        distance += min(abs(observed - symbols[symbol, site + 1]), farthest)
+                    observed, trained = others[model, hour, site], symbols[symbol, site + 1]
+                    if observed >= 0 and trained >= 0:
+                        distance += min(abs(observed - trained), farthest)
                 if distance <= least:
                     for state in range(states):
                         if distance < least or emission[symbol, state] > best[model, hour, state]:

@@ -29,7 +29,10 @@ class ConjunctiveRule(RegressorMixin, BaseEstimator):
         matrix, target = validate_data(self, X, y, y_numeric=True, dtype=np.float64)
         target = target.astype(np.float64)
         held = check_random_state(self.random_state).permutation(len(target)) < len(target) // self.folds
-        rule = self._grow(matrix[~held], target[~held] - target[~held].mean())
+        # The two sides of the first cut gain the same, so a rule is grown from each.
+        _, rule = max(
+            self._grow(matrix[~held], target[~held] - target[~held].mean(), side) for side in (1, -1)
+        )
         errors = []
         for length in range(len(rule) + 1):
             covered = _covers(rule[:length], matrix)
@@ -49,8 +52,9 @@ class ConjunctiveRule(RegressorMixin, BaseEstimator):
         tags.regressor_tags.poor_score = True  # It has only two answers.
         return tags
 
-    def _grow(self, matrix: Array, centred: Array) -> list[Condition]:
-        signed = np.hstack([matrix, -matrix])
+    def _grow(self, matrix: Array, centred: Array, side: int) -> tuple[float, list[Condition]]:
+        """The squared error that a rule explains, and the rule. Its first condition has the sign `side`."""
+        signed, signs = np.hstack([matrix, -matrix]), np.repeat([1, -1], matrix.shape[1])
         rule: list[Condition] = []
         explained = 0.0
         while (covered := _covers(rule, matrix)).sum() > self.min_covered:
@@ -59,14 +63,15 @@ class ConjunctiveRule(RegressorMixin, BaseEstimator):
             sums, counts = centred[covered][order].cumsum(axis=0)[:-1], np.arange(1, len(order))[:, None]
             gains = sums**2 * (1 / counts + 1 / (len(centred) - counts))
             gains[(values[:-1] == values[1:]) | (counts < self.min_covered)] = 0
-            # A cut and its mirror image gain the same at first. Only the wider can be narrowed further.
-            last, column = np.unravel_index((gains * (1 + 1e-12 * counts)).argmax(), gains.shape)
+            if not rule:
+                gains[:, signs != side] = 0
+            last, column = np.unravel_index(gains.argmax(), gains.shape)
             if gains[last, column] <= explained * (1 + 1e-9):
                 break
             explained = gains[last, column]
-            negated, feature = divmod(int(column), matrix.shape[1])
-            rule.append((feature, -1 if negated else 1, float(values[last : last + 2, column].mean())))
-        return rule
+            threshold = float(values[last : last + 2, column].mean())
+            rule.append((int(column) % matrix.shape[1], int(signs[column]), threshold))
+        return explained, rule
 
 
 def _covers(rule: list[Condition], matrix: Array) -> Array:
