@@ -1,3 +1,79 @@
+"""`rwis check`: files in, alerts out, with no server and no database."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from rwis.cli.inputs import (
+    DryRunOption,
+    Inputs,
+    MappingOption,
+    PrefixOption,
+    ReadingsArgument,
+    StationsOption,
+    TimezoneOption,
+)
+from rwis.cli.terminal import parse_time, progress_bars
+
 commands = typer.Typer()
+_LISTED = 15
+
+
+@commands.command()
+def check(
+    readings: ReadingsArgument,
+    stations: StationsOption = None,
+    train_until: Annotated[
+        datetime | None,
+        typer.Option(
+            parser=parse_time,
+            metavar="TIME",
+            help="Train on the hours before this (UTC unless it has an offset), and check the rest. "
+            "Without it every hour is checked, and training starts after the first week.",
+        ),
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("rwis-check"),
+    mapping: MappingOption = None,
+    timezone: TimezoneOption = None,
+    prefix: PrefixOption = None,
+    dry_run: DryRunOption = False,
+) -> None:
+    """Find the broken sensors in files, with no server or database.
+
+    Replays the readings as the service would have lived them, and writes alerts.csv, scores.csv and
+    report.html. The detection settings, units and time zone of rwis.toml apply.
+    """
+    inputs = Inputs(readings, stations, mapping, timezone, prefix)
+    if dry_run:
+        return inputs.describe()
+
+    from rwis.cli.check_files import write_alerts, write_scores
+    from rwis.detection.causes import explain
+    from rwis.detection.replay import replay
+    from rwis.settings import load_settings
+    from rwis.weather.grid import first_hour_from, hourly_grid
+
+    settings = load_settings()
+    with progress_bars() as progress:
+        table, sites = inputs.load(progress)
+        out.mkdir(parents=True, exist_ok=True)
+        until = None if train_until is None else first_hour_from(train_until)
+        result = replay(hourly_grid(table), sites, settings.detection, until, progress)
+        write_alerts(out / "alerts.csv", result.alerts, settings.units, settings.zone)
+        write_scores(out / "scores.csv", result.verdicts, progress)
+
+    faulty = [alert for alert in result.alerts if alert.cleared_at is None and alert.confirmed_at is not None]
+    typer.echo(
+        f"Checked {len(result.verdicts.sensors):,} sensors over {result.verdicts.status.shape[1]:,} hours: "
+        f"{len(result.alerts):,} alerts, of which {len(faulty):,} are confirmed and still open."
+    )
+    for alert in sorted(faulty, key=lambda alert: (alert.kind == "silent", alert.severity != "high"))[
+        :_LISTED
+    ]:
+        typer.echo(f"  {alert.sensor}: {explain(alert, settings.units, settings.zone)}")
+    if len(faulty) > _LISTED:
+        typer.echo(f"  and {len(faulty) - _LISTED:,} more")
+    typer.echo(f"Results are in {out}")
+    return None

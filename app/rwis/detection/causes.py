@@ -25,8 +25,8 @@ CAUSES = (
     Cause("frozen_station", "stuck", "repeats {value}, and nothing else at the station changes", "high"),
     Cause("impossible", "out_of_range", "reports impossible values such as {value}", "high"),
     Cause("device_error", "device_error", "reports its own fault ({detail})", "high"),
-    Cause("dew_over_air", "inconsistent", "puts the dew point {amount} above the air temperature"),
-    Cause("gust_under_mean", "inconsistent", "puts the gust {amount} below the mean wind"),
+    Cause("dew_over_air", "inconsistent", "cannot be right: the dew point is {amount} above the air"),
+    Cause("gust_under_mean", "inconsistent", "cannot be right: the gust is {amount} below the mean wind"),
     Cause("warm_ice", "inconsistent", "shows ice or snow on a road that is too warm for it", "medium"),
     Cause("twins_differ", "inconsistent", "reads {amount} {direction} than its twin at the station"),
     Cause("silent", "silent", "has sent nothing while the rest of the station reports", "medium"),
@@ -48,7 +48,9 @@ def explain(alert: Alert, system: UnitSystem = "metric", zone: tzinfo = UTC) -> 
     variable = variable_of(alert.column) or VARIABLES[alert.column]
     shown, size = display(variable, system), alert.size or 0.0
     finding = CAUSES[CAUSE[alert.cause]].sentence.format(
-        value=variable.classes[int(size)] if 0 <= size < len(variable.classes) else shown.text(shown.value(size)),
+        value=variable.classes[int(size)]
+        if 0 <= size < len(variable.classes)
+        else shown.text(shown.value(size)),
         category=variable.classes[int(size)].replace("_", " ") if 0 <= size < len(variable.classes) else "",
         amount=shown.text(abs(shown.difference(size))),
         direction=variable.more if size >= 0 else variable.less,

@@ -1,18 +1,19 @@
 """What a check found in one hour, in the form that the alert state machine weighs."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.predictors.bundle import PerSensor
+from rwis.weather.sensors import Floats, Mask
 
 RAISE = 1.0
 CONFIRM = 2.0
 
 
 @dataclass
-class Evidence:
+class Evidence(PerSensor):
     """One entry per sensor."""
 
     strength: Floats
@@ -32,7 +33,14 @@ class Evidence:
         zeros = np.zeros(count, np.int32)
         return cls(unknown, zeros.astype(np.int16), zeros, unknown.copy(), zeros.astype(bool))
 
-    def put(self, rows: Rows, part: "Evidence") -> None:
-        """Write in the evidence about some of the sensors."""
-        for item in fields(self):
-            getattr(self, item.name)[rows] = getattr(part, item.name)
+    @classmethod
+    def of(
+        cls, strength: ArrayLike, cause: ArrayLike, age: ArrayLike, size: ArrayLike, recovered: Mask
+    ) -> "Evidence":
+        return cls(
+            np.asarray(strength, np.float32),
+            np.full(len(recovered), cause, np.int16),
+            np.asarray(age, np.int32),
+            np.asarray(size, np.float32),
+            recovered,
+        )

@@ -1,12 +1,13 @@
 """What the engine says: a verdict per sensor and hour, and alerts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.weather.sensors import Floats, Sensors, split_id
+from rwis.weather.sensors import Floats, Rows, Sensors, sensor_id, split_id
 
 Status = Literal["unchecked", "ok", "suspect", "faulty", "silent", "maintenance"]
 Kind = Literal[
@@ -53,6 +54,22 @@ class Verdicts:
     hmm: Floats
     """The last three are classes: a temperature class, or a precipitation type's place."""
 
+    @classmethod
+    def joined(cls, sensors: Sensors, start: int, hours: int, parts: Sequence["Verdicts"] = ()) -> "Verdicts":
+        """Parts laid side by side, each about the first rows of `sensors`; the rest is `unknown`."""
+        if len(parts) == 1 and parts[0].status.shape == (len(sensors), hours):
+            return parts[0]
+        shape = (len(sensors), hours)
+        numbers = (np.full(shape, np.nan, np.float32) for _ in fields(cls)[4:])
+        whole = cls(
+            sensors, start, np.zeros(shape, np.int8), np.full(shape, WHY["unknown"], np.int8), *numbers
+        )
+        for part in parts:
+            rows, width = part.status.shape
+            for item in fields(cls)[2:]:
+                getattr(whole, item.name)[:rows, part.start - start :][:, :width] = getattr(part, item.name)
+        return whole
+
 
 @dataclass
 class Alert:
@@ -91,7 +108,7 @@ class Order:
     - `maintenance`: from `start` up to `stop` nothing is raised, and nothing is learned.
     - `replaced`: at `start` the open alert clears and the baseline starts afresh.
     - `resolved`: at `start` the open alert clears; only later readings can raise another.
-    - `dismissed`: like `resolved`, and what the sensor reads now is accepted as normal for it.
+    - `dismissed`: at `start` the open alert clears, and the same finding does not raise another.
     - `retired`: from `start` up to `stop` the sensor is neither scored nor missed.
     """
 
@@ -101,6 +118,12 @@ class Order:
     """None for every sensor of the station."""
     start: int
     stop: int | None = None
+
+    def rows(self, sensors: Sensors) -> Rows:
+        if self.column is None:
+            return np.flatnonzero(np.array(sensors.stations, object) == self.station)
+        found = sensors.rows([sensor_id(self.station, self.column)])
+        return found[found >= 0]
 
 
 @dataclass(frozen=True)

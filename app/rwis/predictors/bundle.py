@@ -1,8 +1,9 @@
 """Something fitted, taken apart into what can be stored without a pickle."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 
@@ -26,3 +27,28 @@ class Bundle:
             return {key[len(name) + 1 :]: item for key, item in items.items() if key.startswith(f"{name}.")}
 
         return Bundle(self.facts[name], inside(self.arrays), inside(self.estimators))
+
+
+@dataclass
+class PerSensor:
+    """A base for dataclasses whose every field is an array with one row per sensor."""
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def copy(self) -> Self:
+        return type(self)(**{name: array.copy() for name, array in self.arrays().items()})
+
+    def followed_by(self, more: Self) -> Self:
+        added = more.arrays()
+        return type(self)(
+            **{name: np.concatenate([array, added[name]]) for name, array in self.arrays().items()}
+        )
+
+    def put(self, rows: NDArray[np.intp], part: Self) -> None:
+        """Write in the rows of `part`."""
+        for name, array in part.arrays().items():
+            getattr(self, name)[rows] = array
+
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        return type(self)(**{name: array[rows] for name, array in self.arrays().items()})

@@ -28,6 +28,11 @@ def time_of(hour: int) -> datetime:
     return _EPOCH + timedelta(hours=int(hour))
 
 
+def first_hour_from(time: datetime) -> int:
+    """The first hour at or after this time: where "until" this time stops."""
+    return -((_EPOCH - time) // timedelta(hours=1))
+
+
 def last_closed_hour(now: datetime) -> int:
     return hour_of(now) - 1
 

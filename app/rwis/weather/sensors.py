@@ -67,7 +67,14 @@ class Sensors:
 
     def beside(self, column: str) -> Rows:
         """For each sensor, the row of its station's `column`; -1 where the station has none."""
-        return self.rows(sensor_id(station, column) for station in self.stations)
+        of_station = np.full(len(self), -1, np.intp)
+        rows = np.flatnonzero(self._column_names == column)
+        of_station[self.station_codes[rows]] = rows
+        return of_station[self.station_codes]
+
+    @cached_property
+    def _column_names(self) -> NDArray[np.str_]:
+        return np.array(self.columns, str)
 
     def measuring(self, *names: str) -> Mask:
         return np.array([name in names for name in VARIABLES])[self.variable_codes]
@@ -85,6 +92,8 @@ class Sensors:
 
 def take_rows(values: Floats, rows: Rows) -> Floats:
     """`values[rows]`, with NaN where a row is -1."""
-    taken = np.full((*rows.shape, *values.shape[1:]), np.nan, np.float32)
-    taken[rows >= 0] = values[rows[rows >= 0]]
+    if not len(values):
+        return np.full((*rows.shape, *values.shape[1:]), np.nan, np.float32)
+    taken = values[rows].astype(np.float32, copy=False)
+    taken[rows < 0] = np.nan
     return taken

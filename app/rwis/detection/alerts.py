@@ -1,0 +1,128 @@
+"""The life of an alert: raised by any check, held while one of them objects, cleared when all let go.
+
+A sensor has one alert at a time. Of the checks that hold it, the most specific names the fault.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rwis.detection.causes import CAUSES, severity
+from rwis.detection.evidence import CONFIRM, RAISE, Evidence
+from rwis.detection.patterns import WINDOW
+from rwis.detection.verdicts import Alert
+from rwis.predictors.bundle import PerSensor
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
+
+CHECKS = ("device", "range", "stuck", "judge", "events", "backstop", "consistency", "silence")
+"""Most specific first."""
+CONSISTENCY, SILENCE = CHECKS.index("consistency"), CHECKS.index("silence")
+_WHOLE_STATION = ("frozen_station", "silent_station")
+_SIZE_CHANGE = 0.2
+"""A size is revised only when it moves by this share, so that pollers see no change every hour."""
+
+
+@dataclass
+class Holds(PerSensor):
+    """Sensors by checks."""
+
+    held: Mask
+    dismissed: Mask
+    """An operator dismissed what this check found, and it has not let go since."""
+    dismissed_size: Floats
+    dismissed_cause: Rows
+    since: Rows
+    """Readings before this hour belong to a closed alert, and are not evidence any more."""
+
+    @classmethod
+    def fresh(cls, count: int) -> "Holds":
+        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros(count, np.intp)
+        return cls(flags, flags.copy(), np.zeros(count, np.float32), zeros, zeros.copy())
+
+
+class AlertBook:
+    """The open alerts by row, and those that closed while this book was kept."""
+
+    def __init__(self, sensors: Sensors, holds: Holds, alerts: list[Alert]) -> None:
+        self.sensors, self.holds = sensors, holds
+        self.open = dict(zip(sensors.rows(alert.sensor for alert in alerts).tolist(), alerts, strict=True))
+        self.closed: list[Alert] = []
+
+    def weigh(
+        self, hour: int, checks: list[Evidence], paused: Mask, neighbours: Rows, details: dict[int, str]
+    ) -> None:
+        """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for `paused` sensors."""
+        holds = self.holds
+        strength = np.stack([check.strength for check in checks], axis=1)
+        recovered = np.stack([check.recovered for check in checks], axis=1)
+        holds.held &= ~recovered
+        holds.dismissed &= ~recovered
+        for row, check in zip(*np.nonzero(holds.dismissed & (strength >= RAISE)), strict=True):
+            holds.dismissed[row, check] = self._same_as_dismissed(row, checks[check])
+        objecting = (strength >= RAISE) & ~holds.dismissed & ~paused[:, None]
+        # A sensor that is both broken and silent keeps the alert that says how it broke.
+        objecting[:, SILENCE] &= ~holds.held[:, :SILENCE].any(axis=1)
+        holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
+        still = (holds.held | (objecting & (np.arange(len(CHECKS)) != SILENCE))).any(axis=1)
+        for row, alert in list(self.open.items()):
+            if not still[row] or (alert.kind == "silent" and not holds.held[row, SILENCE]):
+                self.close(row, hour)
+        holds.held |= objecting
+
+        rows = np.flatnonzero(objecting.any(axis=1))
+        owners = holds.held[rows].argmax(axis=1)
+        sure = (objecting[rows] & (strength[rows] >= CONFIRM)).any(axis=1)
+        for row, owner, confirmed in zip(rows.tolist(), owners.tolist(), sure.tolist(), strict=True):
+            if objecting[row, owner]:
+                self._diagnose(row, hour, checks[owner], neighbours, details.get(row, ""))
+            if confirmed and self.open[row].confirmed_at is None:
+                self.open[row] = replace(self.open[row], confirmed_at=hour)
+
+    def close(self, row: int, hour: int, dismissed: bool = False) -> None:
+        if alert := self.open.pop(row, None):
+            self.closed.append(replace(alert, cleared_at=hour))
+            if dismissed:
+                self.holds.dismissed[row] = self.holds.held[row]
+                self.holds.dismissed_size[row] = alert.size or 0
+                self.holds.dismissed_cause[row] = [cause.name for cause in CAUSES].index(alert.cause)
+            elif alert.kind != "silent":
+                self.holds.since[row] = hour
+        self.holds.held[row] = False
+
+    def _same_as_dismissed(self, row: int, evidence: Evidence) -> bool:
+        """Offset, drift and gain pass for one another, so only their growth is new evidence."""
+        kinds = {CAUSES[evidence.cause[row]].kind, CAUSES[self.holds.dismissed_cause[row]].kind}
+        if len(kinds) > 1 and not kinds <= {"offset", "drift", "gain", "inconsistent"}:
+            return False
+        sized = kinds <= {"offset", "drift", "noise"}
+        return not (sized and abs(evidence.size[row]) > 2 * abs(self.holds.dismissed_size[row]))
+
+    def _diagnose(self, row: int, hour: int, evidence: Evidence, neighbours: Rows, detail: str) -> None:
+        cause, size, age = CAUSES[evidence.cause[row]], float(evidence.size[row]), int(evidence.age[row])
+        known = self.open.get(row)
+        if known is None:
+            known = Alert(self.sensors.ids[row], cause.name, cause.kind, hour - age, hour)
+        elif known.cause == cause.name and not abs(size - (known.size or 0)) > _SIZE_CHANGE * abs(size):
+            if not (hour - known.raised_at < 48 and hour - age != known.started_at):
+                return
+        # An onset is revised while the readings around it are still in view.
+        in_view = hour - known.started_at < WINDOW - 24 and hour - age <= known.raised_at
+        started = hour - age if in_view else known.started_at
+        self.open[row] = replace(
+            known,
+            cause=cause.name,
+            kind=cause.kind,
+            started_at=started,
+            size=None if np.isnan(size) else round(size, 2),
+            severity=severity(cause, size, self.sensors.variables[row]),
+            neighbours=int(neighbours[row]),
+            detail=detail or known.detail,
+            incident=known.incident or self._incident(row, cause.name, hour),
+        )
+
+    def _incident(self, row: int, cause: str, hour: int) -> str | None:
+        if cause not in _WHOLE_STATION:
+            return None
+        station = self.sensors.stations[row]
+        fellows = (a.incident for a in self.open.values() if a.cause == cause and a.station == station)
+        return next(filter(None, fellows), f"{station}@{hour}")

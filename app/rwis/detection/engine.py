@@ -1,0 +1,88 @@
+"""The one engine: a block of hours and the saved state in; verdicts, alerts and the new state out.
+
+A verdict uses no later hour, and any cut into blocks gives the same result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from rwis.detection.model import Model
+from rwis.detection.roster import adopt, enrol, follow_moves
+from rwis.detection.scoring import Scoring
+from rwis.detection.state import State
+from rwis.detection.tuning import Tuning
+from rwis.detection.verdicts import Alert, Order, Verdicts
+from rwis.progress import Progress, quiet
+from rwis.weather.grid import Grid
+
+_CELLS_PER_PASS = 1_000_000
+
+
+@dataclass
+class Scored:
+    state: State
+    verdicts: Verdicts
+    alerts: list[Alert]
+    """Every alert that was open at some time in the block, as it stands at the end."""
+
+
+def score(
+    model: Model | None,
+    state: State | None,
+    grid: Grid,
+    stations: pd.DataFrame,
+    tuning: Tuning,
+    orders: Sequence[Order] = (),
+    progress: Progress = quiet,
+) -> Scored:
+    """Score the grid's hours, which must follow the state's. The state that is passed in is not changed.
+
+    Without a model, sensors get the rule checks and a plain comparison with their neighbours.
+    """
+    state = state or State.blank(grid.start)
+    if state.stop != grid.start:
+        raise ValueError(f"the state ends at hour {state.stop}, and the grid starts at {grid.start}")
+    if model is not None and model.id != state.model_id:
+        state = adopt(state, model, stations)
+    state = follow_moves(state, stations)
+
+    arrivals = _arrivals(grid, state)
+    step = max(_CELLS_PER_PASS // max(len(grid.sensors), 1), 24)
+    parts, closed = [], []
+    for start, stop in pairwise(sorted({*arrivals, *range(grid.start, grid.stop, step), grid.stop})):
+        state = enrol(state, arrivals.get(start, []), stations)
+        if not len(state.sensors):
+            state = State.blank(stop)
+            continue
+        scoring = Scoring(model, state, grid.between(start, stop), stations, tuning, orders)
+        for hour in range(start, stop):
+            scoring.step(hour)
+            progress("Scoring", (hour + 1 - grid.start) / grid.hours)
+        state = scoring.state()
+        parts.append(scoring.verdicts)
+        closed += scoring.book.closed
+    references = set(stations["station"][stations["kind"] == "awos"])
+    alerts = [alert for alert in closed + state.alerts if alert.station not in references]
+    alerts.sort(key=lambda alert: (alert.raised_at, alert.sensor))
+    return Scored(state, Verdicts.joined(state.sensors, grid.start, grid.hours, parts), alerts)
+
+
+def _arrivals(grid: Grid, state: State) -> dict[int, list[str]]:
+    """The sensors that the state does not know, by the hour of their first word."""
+    new = np.flatnonzero(state.sensors.rows(grid.sensors.ids) < 0)
+    first = {grid.sensors.ids[row]: grid.stop for row in new}
+    for row, seen in zip(new, ~np.isnan(grid.values[new]), strict=True):
+        if seen.any():
+            first[grid.sensors.ids[row]] = grid.start + int(seen.argmax())
+    for sensor, hour in grid.errors:
+        if sensor in first:
+            first[sensor] = min(first[sensor], hour)
+    arrivals: dict[int, list[str]] = {}
+    for sensor in sorted(first):
+        if first[sensor] < grid.stop:
+            arrivals.setdefault(first[sensor], []).append(sensor)
+    return arrivals

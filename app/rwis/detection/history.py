@@ -1,0 +1,103 @@
+"""Fitting the baseline to a history that holds faults of its own: fit, mask what disagrees, fit again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from rwis.compiled import compiled
+from rwis.detection.standing_faults import never_sound, row_medians
+from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
+from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
+from rwis.weather.sensors import Floats, Mask
+
+_MARGIN_HOURS = 24
+
+
+@dataclass
+class History:
+    baseline: Baseline
+    hindcast: Hindcast
+    healthy: Floats
+    """The readings that look sound in hindsight."""
+
+    def faulty(self, layout: Layout, values: Floats) -> Mask:
+        """Which of these readings plainly disagree with the hindcast."""
+        return _widened(_disagreeing(layout, layout.difference(values, self.hindcast.expected), 1.0))
+
+
+def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask) -> History:
+    """Fit the baseline. `accepted` marks sensors whose odd level an operator has called normal."""
+    hours = values.shape[1]
+
+    def survey(baseline: Baseline, trusted: Floats) -> Surroundings:
+        around = Surroundings(layout, baseline, trusted, start)
+        around.survey(0, hours)
+        return around
+
+    def without(faulty: Mask) -> Floats:
+        return np.where(_widened(faulty), np.float32(np.nan), values)
+
+    # Until neighbours are chosen and compared, only a long flat line can be told from weather.
+    flat_limit = np.nan_to_num(layout.sensors.fact("stuck_hours"), nan=np.inf)
+    flat_limit[layout.sensors.measuring("humidity")] *= 2
+    unmoved = _flat_runs(values, np.zeros_like(values), 2 * flat_limit, layout.tolerance)
+    plausible = without(unmoved)
+    first_look = link(layout, plausible, place)
+    centre = survey(first_look, plausible).centre
+    moving = np.where(np.isfinite(flat_limit), layout.tolerance, np.float32(np.inf))
+    stuck = _flat_runs(values, centre, 2 * flat_limit, moving)
+    miss = layout.difference(values, centre)
+    healthy = without(stuck | _disagreeing(layout, miss, 1.25))
+    unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
+    healthy[unsound] = np.nan
+
+    baseline = link(layout, healthy, place)
+    weight = robust_weight(miss, 1.5 * row_medians(np.abs(miss)))
+    expected, departure, conditions = fit_weights(survey(baseline, healthy), healthy, weight)
+    healthy[_widened(_disagreeing(layout, layout.difference(values, expected), 1.0))] = np.nan
+    # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
+    baseline.hours[unsound] = SETTLED_HOURS / 2
+    return History(baseline, fit_spread(layout, baseline, healthy, expected, departure, conditions), healthy)
+
+
+def _widened(faulty: Mask) -> Mask:
+    wide: Mask = maximum_filter1d(faulty, 2 * _MARGIN_HOURS + 1, axis=1)
+    return wide
+
+
+def _disagreeing(layout: Layout, miss: Floats, leniency: float) -> Mask:
+    """Hours that miss grossly, or amid days that miss by more than this sensor's weather explains."""
+    tolerance = layout.tolerance[:, None]
+    miss = miss - row_medians(miss)[:, None]
+    deviation = 1.48 * row_medians(np.abs(miss))[:, None]
+    gross = np.abs(miss) > leniency * np.maximum(8 * tolerance, 10 * deviation)
+    known = ~np.isnan(miss)
+    limit = leniency * np.maximum(1.5 * tolerance, 3 * deviation)
+    share = uniform_filter1d(known.astype(np.float32), 49, axis=1)
+    lasting = np.zeros_like(known)
+    for beyond in (miss > limit, miss < -limit):
+        lasting |= (uniform_filter1d(beyond.astype(np.float32), 49, axis=1) > 0.6 * share) & (share > 0.4)
+    return gross | (lasting & known)
+
+
+@compiled
+def _flat_runs(values: Floats, centre: Floats, longest: Floats, tolerance: Floats) -> Mask:
+    """Runs of one value that last `longest` readings, or that outlast a clear change at the neighbours."""
+    flat = np.zeros(values.shape, np.bool_)
+    for row in range(len(values)):
+        first, length, value, low, high = 0, 0, np.nan, np.inf, -np.inf
+        for t in range(values.shape[1]):
+            if np.isnan(values[row, t]):
+                continue
+            if values[row, t] != value:
+                first, length, value, low, high = t, 0, values[row, t], np.inf, -np.inf
+            length += 1
+            if not np.isnan(centre[row, t]):
+                low, high = min(low, centre[row, t]), max(high, centre[row, t])
+            least = 12 if value == 0 or value == 100 else 6
+            if length >= longest[row] or (length >= least and high - low >= 2 * tolerance[row]):
+                flat[row, first : t + 1] = True
+                first = t
+    return flat

@@ -1,0 +1,207 @@
+"""Teaching the judge on the agency's own history, with faults seeded into it, and setting its limits."""
+
+from dataclasses import dataclass, field
+
+import joblib
+import numpy as np
+from sklearn.neural_network import MLPClassifier
+
+from rwis.detection.judge import HEALTHY, REPAIRED, Judge, judge_inputs
+from rwis.detection.patterns import PATTERNS, WINDOW, Series
+from rwis.detection.seeding import Seeder, weeks
+from rwis.weather.sensors import Floats, Rows
+from rwis.weather.variables import VARIABLES
+
+_SHARES = {
+    "offset": 0.24,
+    "drift": 0.14,
+    "gain": 0.1,
+    "noise": 0.08,
+    "spikes": 0.1,
+    "clock": 0.24,
+    "stuck": 0.1,
+}
+_SEEDED = 60_000
+_REPAIRED = 15_000
+_HEALTHY = 45_000
+_SCANNED_PER_VARIABLE = 25_000
+_SCAN_STEP = 5
+_BATCH = 4000
+_LAYERS = (64, 32)
+_EPOCHS = 10
+_LEAST_CELLS = 300
+HOURS_PER_YEAR = 8766
+
+
+@dataclass
+class Examples:
+    """Healthy history. Every array has a window of empty columns before the first hour."""
+
+    series: Series
+    votes: Floats
+    """Votes by rows by hours, as readings: the regression's, the classifier's and the HMM's."""
+    variable_codes: Rows
+    rows: Rows = field(init=False)
+    ends: Rows = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.rows, self.ends = np.nonzero(
+            ~np.isnan(self.series.observed + self.series.expected + self.series.sigma)
+        )
+
+    def inputs(self, cells: Rows) -> Floats:
+        rows, ends = self.rows[cells], self.ends[cells]
+        figures, _ = self.series.measure(rows, ends, np.full(len(rows), WINDOW))
+        misses = (self.series.observed[rows, ends] - self.votes[:, rows, ends]) / self.series.sigma[
+            rows, ends
+        ]
+        return judge_inputs(figures, misses.T, self.variable_codes[rows])
+
+    def altered(self, cells: Rows, pattern: str | None, repaired: bool, seed: int) -> Floats:
+        """Inputs for these weeks with a fault seeded in or, without a pattern, only roughened."""
+        rows, ends, rng = self.rows[cells], self.ends[cells], np.random.default_rng(seed)
+        week = weeks(self.series, rows, ends)
+        previous = week.observed[:, -2].copy()
+        seeder = Seeder(week, rng)
+        seeder.roughen()
+        if pattern:
+            seeder.seed(pattern, repaired)
+        seeder.disturb_siblings()
+        # Some weeks are cut short, as they are after an alert clears.
+        spans = np.where(seeder.chance(0.1), seeder.between(3, WINDOW), WINDOW)[:, 0].astype(np.intp)
+        kept = np.flatnonzero(~np.isnan(week.observed[:, -1] + week.expected[:, -1] + week.sigma[:, -1]))
+        figures, _ = week.measure(kept, np.full(len(kept), WINDOW - 1), spans[kept])
+        votes = self.votes[:, rows, ends]
+        # The regression sees the sensor's own last hour, and so follows a fault.
+        votes[0] += week.carry * (week.observed[:, -2] - previous)
+        misses = (week.observed[:, -1] - votes) / week.sigma[:, -1]
+        return judge_inputs(figures, misses.T[kept], self.variable_codes[rows[kept]])
+
+
+def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
+    """None where too few sensors have neighbours to learn from."""
+    rng = np.random.default_rng(0)
+    codes = examples.variable_codes[examples.rows]
+    pools = {int(code): np.flatnonzero(codes == code) for code in np.unique(codes)}
+    pools = {code: pool for code, pool in pools.items() if len(pool) >= _LEAST_CELLS}
+    if not pools:
+        return None
+    methods = [variable.method for variable in VARIABLES.values()]
+    scale = min(1, 0.3 + len(codes) / 600_000)
+
+    def draw(count: float, pattern: str | None) -> Rows:
+        """Cells of every variable that the pattern can befall, about equally many of each."""
+        odds = {code: _odds(methods[code], pattern) * min(len(pool), 20_000) for code, pool in pools.items()}
+        total = sum(min(len(pool), 20_000) for pool in pools.values())
+        return np.concatenate([rng.choice(pools[c], int(scale * count * odds[c] / total)) for c in pools])
+
+    lessons: list[tuple[Rows, str | None, bool]] = [(draw(_HEALTHY, None), None, False)]
+    for pattern, share in _SHARES.items():
+        lessons += [
+            (draw(share * _SEEDED, pattern), pattern, False),
+            (draw(share * _REPAIRED, pattern), pattern, True),
+        ]
+    scanned = {code: _scan_cells(examples, pool, rng) for code, pool in pools.items()}
+    threads = joblib.Parallel(n_jobs=-1, backend="threading")
+    history = dict(
+        zip(scanned, threads(joblib.delayed(examples.inputs)(c) for c in scanned.values()), strict=True)
+    )
+
+    def teach(lessons: list[tuple[Rows, str | None, bool]]) -> tuple[Floats, Rows]:
+        batches = [
+            (cells[first : first + _BATCH], pattern, repaired)
+            for cells, pattern, repaired in lessons
+            for first in range(0, len(cells), _BATCH)
+        ]
+        parts = threads(
+            joblib.delayed(examples.altered)(*batch, int(rng.integers(2**31))) for batch in batches
+        )
+        labels = [REPAIRED if repaired else PATTERNS.index(p) if p else HEALTHY for _, p, repaired in batches]
+        return np.concatenate(parts), np.repeat(labels, [len(part) for part in parts])
+
+    x, y = teach(lessons)
+    learner = _Learner(x)
+    learner.study(x, y, 2)
+    # The healthy weeks that look most like faults are what sets the limits: show more of them.
+    draft, hard = learner.judge(), []
+    for code, inputs in history.items():
+        odds, _ = draft.chances(inputs)
+        worst = scanned[code][np.argsort(-odds)[: len(odds) // 12]]
+        near = worst[:, None] + np.arange(-1, 2)
+        hard.append(np.clip(near, 0, len(codes) - 1).ravel())
+    more_x, more_y = teach([(np.concatenate(hard), None, False)])
+    learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), _EPOCHS - 2)
+
+    judge = learner.judge()
+    for code, inputs in history.items():
+        cells = scanned[code]
+        judge.limits[code] = _limits(
+            judge.chances(inputs)[0], examples.rows[cells], examples.ends[cells], false_alerts_per_year
+        )
+    return judge
+
+
+def _odds(method: str, pattern: str | None) -> float:
+    """How much more than usual a pattern befalls this kind of variable."""
+    if pattern == "gain":
+        return {"speed": 3.0, "level": 0.3}.get(method, 0.0)
+    if pattern in ("clock", "drift"):
+        return 1.0 if method == "level" else 0.2
+    return 1.0
+
+
+def _scan_cells(examples: Examples, pool: Rows, rng: np.random.Generator) -> Rows:
+    """Every few hours of whole sensors' histories, up to a bound on the work."""
+    cells = pool[examples.ends[pool] % _SCAN_STEP == 0]
+    sensors, counts = np.unique(examples.rows[cells], return_counts=True)
+    order = rng.permutation(len(sensors))
+    kept = sensors[order][counts[order].cumsum() - counts[order] < _SCANNED_PER_VARIABLE]
+    return cells[np.isin(examples.rows[cells], kept)]
+
+
+class _Learner:
+    """scikit-learn's perceptron on standardised inputs, with its last epochs' weights averaged."""
+
+    def __init__(self, x: Floats) -> None:
+        self.mean, self.scale = x.mean(axis=0), x.std(axis=0) + np.float32(0.05)
+        self.network = MLPClassifier(
+            _LAYERS,
+            batch_size=500,
+            learning_rate_init=0.004,
+            alpha=0.02,
+            random_state=np.random.RandomState(0),
+        )
+        self.epochs: list[list[Floats]] = []
+
+    def study(self, x: Floats, y: Rows, epochs: int) -> None:
+        x = (x - self.mean) / self.scale
+        for _ in range(epochs):
+            self.network.partial_fit(x, y, classes=np.arange(REPAIRED + 1))
+            self.epochs.append([part.copy() for part in self.network.coefs_ + self.network.intercepts_])
+
+    def judge(self) -> Judge:
+        parts = [np.mean(part, axis=0) for part in zip(*self.epochs[len(self.epochs) // 2 :], strict=True)]
+        weights, biases = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+        weights[0] = weights[0] / self.scale[:, None]
+        biases[0] = biases[0] - self.mean @ weights[0]
+        return Judge(weights, biases, np.full((len(VARIABLES), 2), np.nan, np.float32))
+
+
+def _limits(odds: Floats, rows: Rows, ends: Rows, false_alerts_per_year: float) -> tuple[float, float]:
+    years = len(odds) * _SCAN_STEP / HOURS_PER_YEAR
+    _, spell = np.unique(rows * 100_000 + ends // 96, return_inverse=True)
+    peaks = np.full(spell.max() + 1, -np.inf)
+    np.maximum.at(peaks, spell, odds)
+    peaks = -np.sort(-peaks)
+    import os
+
+    if os.environ.get("LIM"):
+        print(
+            round(years, 1),
+            [
+                round(float(peaks[min(int(years * k), len(peaks) - 1)]), 1)
+                for k in (0.25, 0.5, 1, 2, 4, 8, 16)
+            ],
+        )
+    limit = peaks[min(int(years * 4), len(peaks) - 1)] + 3.3 - 1.3 * np.log(false_alerts_per_year)
+    return limit, limit + 4.5

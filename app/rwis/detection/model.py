@@ -1,0 +1,54 @@
+"""A trained model version: what training learned, and the last week as it saw it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rwis.detection.events import EventModel
+from rwis.detection.judge import Judge
+from rwis.detection.state import Window
+from rwis.detection.tuning import Tuning
+from rwis.predictors.baseline import Baseline
+from rwis.predictors.bundle import Bundle
+from rwis.predictors.panel import Panel
+from rwis.weather.sensors import Sensors
+
+
+@dataclass
+class Model:
+    id: str
+    start: int
+    stop: int
+    """It learned from the hours from `start` up to `stop`."""
+    tuning: Tuning
+    figures: dict[str, Any]
+    only: list[str] | None
+    """The stations whose baselines it replaces when it goes live; None for all."""
+    sensors: Sensors
+    baseline: Baseline
+    window: Window
+    judge: Judge | None
+    events: EventModel
+    panel: Panel
+
+    def to_bundle(self) -> Bundle:
+        facts = {name: getattr(self, name) for name in ("id", "start", "stop", "figures", "only")}
+        bundle = Bundle(facts | {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids})
+        bundle.add("window", Bundle(arrays=self.window.arrays()))
+        for name in ("baseline", "judge", "events", "panel"):
+            if (part := getattr(self, name)) is not None:
+                bundle.add(name, part.to_bundle())
+        return bundle
+
+    @classmethod
+    def from_bundle(cls, bundle: Bundle) -> "Model":
+        facts = bundle.facts
+        return cls(
+            **{name: facts[name] for name in ("id", "start", "stop", "figures", "only")},
+            tuning=Tuning.model_validate(facts["tuning"]),
+            sensors=Sensors(facts["sensors"]),
+            baseline=Baseline.from_bundle(bundle.part("baseline")),
+            window=Window(**bundle.part("window").arrays),
+            judge=Judge.from_bundle(bundle.part("judge")) if "judge" in facts else None,
+            events=EventModel.from_bundle(bundle.part("events")),
+            panel=Panel.from_bundle(bundle.part("panel")),
+        )

@@ -1,0 +1,76 @@
+"""Lives through a grid as the service would have: train, score, and retrain on schedule."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rwis.detection.engine import score
+from rwis.detection.state import State
+from rwis.detection.training import MIN_HOURS, compare, next_training, train
+from rwis.detection.tuning import Tuning
+from rwis.detection.verdicts import Alert, Verdicts
+from rwis.errors import InputError
+from rwis.progress import Progress, quiet
+from rwis.weather.grid import Grid, time_of
+
+
+@dataclass
+class Replayed:
+    verdicts: Verdicts
+    alerts: list[Alert]
+    state: State
+
+
+def replay(
+    grid: Grid,
+    stations: pd.DataFrame,
+    tuning: Tuning,
+    train_until: int | None = None,
+    progress: Progress = quiet,
+) -> Replayed:
+    """Train on the hours before `train_until` and score the rest.
+
+    Without it every hour is scored: the first week by the checks that need no training.
+    """
+    start = grid.start if train_until is None else train_until
+    if start >= grid.stop:
+        raise InputError(
+            f"nothing is left to check: the readings end at {time_of(grid.stop - 1):%Y-%m-%d %H:%M} UTC"
+        )
+
+    def history(stop: int) -> Grid:
+        return grid.between(max(stop - 24 * tuning.history_days, grid.start), stop)
+
+    model = None if train_until is None else train(history(start), stations, tuning, progress=progress)
+    due = start + MIN_HOURS if model is None else next_training(model, tuning)
+    state, hour, parts = State.blank(start), start, []
+    alerts: dict[tuple[str, int], Alert] = {}
+    while hour < grid.stop:
+        if hour >= due:
+            due = hour + MIN_HOURS
+            try:
+                candidate = train(
+                    history(hour),
+                    stations,
+                    tuning,
+                    excluded=list(alerts.values()),
+                    live=model,
+                    progress=progress,
+                )
+                model = candidate if compare(candidate, model, state).accepted else model
+            except InputError:
+                pass  # Too few readings, as after a long outage: carry on, and try again later.
+            if model is not None:
+                due = next_training(model, tuning, failed_at=None if model.stop == hour else hour)
+        block = grid.between(hour, min(due, grid.stop))
+
+        def overall(step: str, done: float, block: Grid = block) -> None:
+            progress(step, (block.start - start + done * block.hours) / (grid.stop - start))
+
+        scored = score(model, state, block, stations, tuning, progress=overall)
+        state, hour = scored.state, block.stop
+        parts.append(scored.verdicts)
+        alerts |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
+    return Replayed(
+        Verdicts.joined(state.sensors, start, grid.stop - start, parts), list(alerts.values()), state
+    )

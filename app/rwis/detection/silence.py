@@ -1,0 +1,67 @@
+"""Sensors and stations that stop reporting, told apart from a feed that stops for all of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rwis.detection.causes import CAUSE
+from rwis.detection.evidence import Evidence
+from rwis.predictors.bundle import PerSensor
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
+
+_LEAST_STATIONS = 3
+"""A feed with fewer stations than this cannot be told from them."""
+_REGULAR = 0.9
+_DEAD_HOURS = 72
+
+
+@dataclass
+class Absence(PerSensor):
+    last: Rows
+    """The hour of the sensor's last reading."""
+    missed: Rows
+    """Hours since then in which its feed was delivering."""
+    regularity: Floats
+    """The share of its station's reports that it had been part of."""
+
+    @classmethod
+    def fresh(cls, count: int, hour: int) -> "Absence":
+        return cls(np.full(count, hour, np.intp), np.zeros(count, np.intp), np.full(count, 0.8, np.float32))
+
+
+class SilenceCheck:
+    def __init__(self, sensors: Sensors, stations: pd.DataFrame, silent_hours: int) -> None:
+        self.station, self.silent_hours = sensors.station_codes, silent_hours
+        first = np.unique(self.station, return_index=True)[1]
+        sources = stations.set_index("station")["source"].reindex([sensors.stations[row] for row in first])
+        self.feed = pd.factorize(sources, use_na_sentinel=False)[0]
+        # A freeze point needs a wet road, and many stations send a gust or a direction only in wind.
+        self.patience = np.where(sensors.measuring("freeze_point"), np.inf, 2.0 * silent_hours)
+        self.patience[sensors.measuring("wind_gust", "wind_dir")] *= 3
+
+    def step(self, absence: Absence, hour: int, heard: Mask, excused: Mask) -> tuple[Evidence, Mask]:
+        """Also says which sensors' feed is out. `excused` sensors are not expected to report."""
+        reporting = np.bincount(self.station, heard) > 0
+        alive = np.bincount(self.station, (absence.missed < _DEAD_HOURS) & ~excused) > 0
+        expected = np.bincount(self.feed, alive | reporting)
+        out = (expected >= _LEAST_STATIONS) & (np.bincount(self.feed, reporting) < 0.5 * expected)
+        outage = out[self.feed][self.station] & ~heard
+
+        # A gap counts against regularity only once it ends, so that a dead sensor stays regular.
+        gap = np.minimum(absence.missed, self.patience) * (absence.missed < self.patience)
+        updated = 1 - 0.98 * (1 - absence.regularity * 0.98**gap)
+        np.copyto(absence.regularity, updated, where=heard, casting="same_kind")
+        absence.missed += ~outage
+        absence.missed[heard | excused], absence.last[heard | excused] = 0, hour
+
+        whole = np.bincount(self.station, absence.missed < self.silent_hours)[self.station] == 0
+        alone = reporting[self.station] & (absence.regularity >= _REGULAR)
+        wait = np.where(whole, self.silent_hours, np.where(alone, self.patience, np.inf))
+        waited = absence.missed / wait
+        # Suspect after the wait, and faulty after four times as long.
+        strength = np.where(waited >= 1, 1 + (waited - 1) / 3, np.nan)
+        cause = np.where(whole, CAUSE["silent_station"], CAUSE["silent"])
+        return Evidence.of(
+            strength, cause, hour - absence.last - 1, np.full(len(heard), np.nan), heard
+        ), outage

@@ -1,0 +1,238 @@
+"""Training a model version, when the next one is due, and whether it may replace the live one."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from rwis.detection.events import fit_events
+from rwis.detection.history import History, study
+from rwis.detection.judge import VOTES
+from rwis.detection.judge_fitting import Examples, fit_judge
+from rwis.detection.model import Model
+from rwis.detection.patterns import WINDOW, Series
+from rwis.detection.state import BARRED, TRUSTED, State, Window
+from rwis.detection.tuning import Tuning
+from rwis.detection.verdicts import Alert, Order
+from rwis.errors import InputError
+from rwis.predictors.baseline import Layout
+from rwis.predictors.panel import LOOKBACK, Panel, fit_panel
+from rwis.progress import Progress, quiet
+from rwis.weather.grid import Grid, possible, time_of
+from rwis.weather.neighbours import places
+from rwis.weather.sensors import Floats, Mask, Sensors
+
+MIN_HOURS = 7 * 24
+_JUDGED_SENSORS = 200
+"""The judge learns from at most this many sensors of a variable, however large the network."""
+_NO_WORSE = 1.05
+"""Two sound models differ by a few per cent over one week, by chance alone."""
+_COMPARED_HOURS = 72
+
+
+def train(
+    grid: Grid,
+    stations: pd.DataFrame,
+    tuning: Tuning,
+    *,
+    excluded: Sequence[Alert] = (),
+    orders: Sequence[Order] = (),
+    only: Sequence[str] | None = None,
+    live: Model | None = None,
+    progress: Progress = quiet,
+) -> Model:
+    """Learn from the grid, leaving out the hours of `excluded` alerts and of maintenance.
+
+    With `only`, the model replaces just those stations' baselines, and keeps the `live` judge.
+    """
+    grid = _reported(grid)
+    sensors, layout = grid.sensors, Layout(grid.sensors)
+    observed = possible(grid.values, sensors)
+    barred, doubtful, accepted = _set_aside(grid, excluded, orders)
+    values = np.where(barred | doubtful, np.float32(np.nan), observed)
+    # One thread of BLAS gives the same sums on every machine, and these matrices are small.
+    with threadpool_limits(1):
+        progress("Training", 0.02)
+        history = study(layout, values, grid.start, places(sensors, stations), accepted)
+        neighbours = history.baseline.neighbours
+        progress("Training", 0.4)
+        sound = np.where(sensors.compared_by("events")[:, None], values, history.healthy)
+        panel = fit_panel(sound, grid.start, sensors, neighbours, tuning.predictors)
+        progress("Training", 0.55)
+        if only is not None and live is not None:
+            judge, events = live.judge, live.events
+        else:
+            events = fit_events(values, sensors, neighbours, tuning.false_alerts_per_year)
+            # Alerts that were never confirmed may be false, and without them the limits would sink.
+            honest = np.where(
+                doubtful & ~barred & ~history.faulty(layout, observed), observed, history.healthy
+            )
+            judge = fit_judge(
+                _examples(layout, history, honest, panel, grid.start), tuning.false_alerts_per_year
+            )
+    progress("Training", 1)
+
+    hindcast, window = history.hindcast, Window.empty(len(sensors))
+    standing = np.where(np.isnan(sound), BARRED, TRUSTED).astype(np.int8)
+    blank = np.zeros((len(sensors), 0), np.float32)
+    window.paste(
+        slice(None),
+        Window(
+            observed,
+            standing,
+            hindcast.expected,
+            hindcast.local,
+            hindcast.sigma,
+            blank,
+            blank,
+            hindcast.unrest,
+        ),
+    )
+    chosen = None if only is None else sorted(only)
+    digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning)).encode())
+    for array in (history.baseline.weights, values):
+        digest.update(array.tobytes())
+    return Model(
+        digest.hexdigest()[:12], grid.start, grid.stop, tuning, _figures(layout, history), chosen, sensors,
+        history.baseline, window, judge, events, panel,
+    )  # fmt: skip
+
+
+def next_training(model: Model, tuning: Tuning, failed_at: int | None = None) -> int:
+    """The hour before whose scoring the next model is trained.
+
+    A model with little history is replaced once that has doubled. After an attempt at `failed_at`
+    that failed or was no better, the next comes within a week.
+    """
+    wait = min(24 * tuning.retrain_days, model.stop - model.start)
+    return (
+        model.stop + wait if failed_at is None else max(model.stop + wait, failed_at + min(wait, MIN_HOURS))
+    )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    accepted: bool
+    candidate_error: float | None
+    live_error: float | None
+    """Mean absolute errors, in tolerances of each sensor's variable."""
+    hours: int
+
+
+def compare(candidate: Model, live: Model | None, state: State | None) -> Comparison:
+    """Set the candidate's held-out errors in its last days against the live model's in the same hours.
+
+    Where scoring has not covered those hours, each model's own held-out error stands in.
+    """
+    if live is None:
+        return Comparison(True, candidate.figures["error"], None, 0)
+    theirs = Window.empty(len(candidate.sensors))
+    if state is not None:
+        rows = candidate.sensors.rows(state.sensors.ids)
+        theirs.paste(
+            rows[rows >= 0], state.window.take(np.flatnonzero(rows >= 0)), candidate.stop - state.stop
+        )
+    ours, layout, recent = candidate.window, Layout(candidate.sensors), np.s_[:, -_COMPARED_HOURS:]
+    truth = np.where(ours.standing[recent] == TRUSTED, ours.observed[recent], np.float32(np.nan))
+    new, old = (
+        np.abs(layout.difference(truth, w.expected[recent])) / layout.tolerance[:, None]
+        for w in (ours, theirs)
+    )
+    both = ~np.isnan(new + old)
+    hours = int(both.any(axis=0).sum())
+    if hours >= 12:
+        errors = round(float(new[both].mean()), 4), round(float(old[both].mean()), 4)
+        # A model that can no longer predict most of what the live one does is worse too.
+        accepted = errors[0] <= _NO_WORSE * errors[1] and both.sum() >= 0.8 * (~np.isnan(old)).sum()
+        return Comparison(bool(accepted), *errors, hours)
+    candidate_error, live_error = candidate.figures["error"], live.figures["error"]
+    accepted = live_error is None or (candidate_error is not None and candidate_error <= 2 * live_error)
+    return Comparison(accepted, candidate_error, live_error, 0)
+
+
+def _reported(grid: Grid) -> Grid:
+    """The grid without its empty first hours and the sensors that never spoke."""
+    seen = ~np.isnan(grid.values)
+    hours, rows = np.flatnonzero(seen.any(axis=0)), np.flatnonzero(seen.any(axis=1))
+    if not len(hours) or hours[-1] - hours[0] + 1 < MIN_HOURS:
+        span = hours[-1] - hours[0] + 1 if len(hours) else 0
+        raise InputError(
+            f"training needs at least {MIN_HOURS // 24} days of readings, and those before "
+            f"{time_of(grid.stop):%Y-%m-%d %H:%M} UTC span {span} hours"
+        )
+    sensors = Sensors(grid.sensors.ids[row] for row in rows)
+    return Grid(
+        sensors, grid.start + int(hours[0]), grid.values[rows, hours[0] :], grid.impossible, grid.errors
+    )
+
+
+def _set_aside(grid: Grid, alerts: Sequence[Alert], orders: Sequence[Order]) -> tuple[Mask, Mask, Mask]:
+    """Hours known to be bad, hours under an unconfirmed alert, and sensors whose alert was dismissed."""
+    barred, doubtful = np.zeros((2, *grid.values.shape), bool)
+    accepted, dismissals = np.zeros(len(grid.sensors), bool), set()
+
+    def span(start: int, stop: int | None) -> slice:
+        return slice(max(start - grid.start, 0), None if stop is None else max(stop - grid.start, 0))
+
+    for order in sorted(
+        (order for order in orders if order.start < grid.stop), key=lambda order: order.start
+    ):
+        rows = order.rows(grid.sensors)
+        if order.action in ("maintenance", "retired"):
+            barred[rows, span(order.start, order.stop)] = True
+        elif order.action == "replaced":
+            barred[rows, span(grid.start, order.start)], accepted[rows] = True, False
+        elif order.action == "dismissed":
+            accepted[rows] = True
+            dismissals |= {(row, order.start) for row in rows.tolist()}
+    for alert, row in zip(alerts, grid.sensors.rows(alert.sensor for alert in alerts).tolist(), strict=True):
+        if row >= 0 and alert.kind != "silent" and (row, alert.cleared_at) not in dismissals:
+            sure = alert.confirmed_at is not None or alert.cleared_at is None
+            (barred if sure else doubtful)[row, span(alert.started_at, alert.cleared_at)] = True
+    for (_, hour), row in zip(grid.errors, grid.sensors.rows(key[0] for key in grid.errors), strict=True):
+        if row >= 0:
+            barred[row, span(hour, hour + 1)] = True
+    return barred, doubtful, accepted
+
+
+def _examples(layout: Layout, history: History, healthy: Floats, panel: Panel, start: int) -> Examples:
+    sensors, hindcast, rng = layout.sensors, history.hindcast, np.random.default_rng(0)
+    codes = sensors.variable_codes[layout.rows]
+    picks = [rng.permutation(layout.rows[codes == code])[:_JUDGED_SENSORS] for code in np.unique(codes)]
+    rows = np.sort(np.concatenate([*picks, np.zeros(0, np.intp)]))
+
+    def padded(values: Floats, filler: float = np.nan) -> Floats:
+        return np.pad(values[rows], ((0, 0), (WINDOW, 0)), constant_values=filler)
+
+    series = Series(
+        padded(healthy), padded(hindcast.expected), padded(hindcast.local, 0), padded(hindcast.sigma),
+        history.baseline.carry[rows], layout.tolerance[rows], layout.method[rows], sensors.fact("ceiling")[rows],
+    )  # fmt: skip
+    votes = np.full((VOTES, *series.observed.shape), np.nan, np.float32)
+    expected = series.expected + series.local
+    last_miss = np.nan_to_num(layout.difference(series.observed, expected, rows))
+    votes[0, :, 1:] = expected[:, 1:] + series.carry[:, None] * last_miss[:, :-1]
+    said = panel.vote(
+        np.pad(history.healthy, ((0, 0), (LOOKBACK, 0)), constant_values=np.nan), start - LOOKBACK
+    )
+    votes[0] = np.where(np.isnan(padded(said.regression)), votes[0], padded(said.regression))
+    votes[1], votes[2] = padded(said.classification_value), padded(said.hmm_value)
+    return Examples(series, votes, sensors.variable_codes[rows])
+
+
+def _figures(layout: Layout, history: History) -> dict[str, Any]:
+    """Held-out mean absolute errors: per variable in its unit, and over all in tolerances."""
+    sensors, hindcast = layout.sensors, history.hindcast
+    miss = np.abs(layout.difference(history.healthy, hindcast.expected + hindcast.local))
+    counts, sums = (~np.isnan(miss)).sum(axis=1), np.nansum(miss, axis=1)
+    mae = {
+        name: round(float(sums[own].sum() / counts[own].sum()), 3)
+        for name in dict.fromkeys(variable.name for variable in sensors.variables)
+        if counts[own := sensors.measuring(name)].any()
+    }
+    error = round(float((sums / layout.tolerance).sum() / counts.sum()), 4) if counts.any() else None
+    return {"stations": len(set(sensors.stations)), "sensors": len(sensors), "error": error, "mae": mae}

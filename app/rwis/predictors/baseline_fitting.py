@@ -1,0 +1,178 @@
+"""Fitting the baseline to history, with every hour's prediction made without that hour."""
+
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.predictors import baseline as model
+from rwis.predictors.baseline import Baseline, Layout, Surroundings, chunks
+from rwis.predictors.baseline_inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
+from rwis.weather.neighbours import best_fitting, nearest
+from rwis.weather.sensors import Floats, Rows, take_rows
+
+BLOCK_HOURS = 120
+_LEAST_PAST_HOURS = 21 * 24
+
+
+@dataclass
+class Hindcast:
+    """Sensors by hours: what the baseline would have said."""
+
+    expected: Floats
+    sigma: Floats
+    local: Floats
+    """The part of the miss that the station's other instruments show too."""
+    unrest: Floats
+
+
+def link(layout: Layout, values: Floats, place: NDArray[np.float64]) -> Baseline:
+    """Choose neighbours by position, height and fit, and learn each one's usual difference."""
+    sensors = layout.sensors
+    candidates = nearest(sensors, place, NEIGHBOURS + 10)
+    neighbours = candidates[:, :NEIGHBOURS].copy()
+    by_fit = sensors.compared_by("level", "speed")
+    neighbours[by_fit] = best_fitting(values, np.where(by_fit[:, None], candidates, -1), NEIGHBOURS)[by_fit]
+    baseline = Baseline.unfitted(sensors, place, np.arange(len(sensors)), neighbours)
+    for rows in chunks(layout.rows):
+        own, others = values[rows, None], take_rows(values, neighbours[rows])
+        both = ~np.isnan(own + others)
+        hours, method = both.sum(axis=2), layout.method[rows, None]
+        own_sum, other_sum = np.where(both, own, 0).sum(axis=2), np.where(both, others, 0).sum(axis=2)
+        shift = (own_sum - other_sum) / np.maximum(hours, 1)
+        angles = method[:, 0] == ANGLE
+        turn = np.radians(own[angles] - others[angles])
+        shift[angles] = np.degrees(
+            np.arctan2(np.nansum(np.sin(turn), axis=2), np.nansum(np.cos(turn), axis=2))
+        )
+        known = hours >= 24
+        baseline.shift[rows] = np.where(known & (method != SPEED), shift, baseline.shift[rows])
+        baseline.gain[rows] = np.where(
+            known & (method == SPEED), np.clip((own_sum + 5) / (other_sum + 5), 0.1, 6), 1
+        )
+    return baseline
+
+
+def fit_weights(around: Surroundings, target: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    """Fit every sensor's regression. Returns held-out expected values, departures, and conditions."""
+    shape, hours = target.shape, target.shape[1]
+    expected, departure = np.full(shape, np.nan, np.float32), np.zeros(shape, np.float32)
+    conditions = np.zeros((*shape, CONDITIONS), np.float16)
+    parts, baseline = chunks(around.layout.rows), around.baseline
+    tasks = (
+        joblib.delayed(_fit_chunk)(x, around.departures(target[rows], rows, 0, hours), weight[rows])
+        for rows in parts
+        for x in [_keep_conditions(around, rows, conditions)]
+    )
+    results = joblib.Parallel(return_as="generator")(tasks)
+    for rows, (held_out, sums, weights, learned) in zip(parts, results, strict=True):
+        departure[rows], baseline.sums[rows], baseline.weights[rows] = held_out, sums, weights
+        baseline.hours[rows] = learned
+        expected[rows] = around.expected(rows, 0, hours, held_out)
+    return expected, departure, conditions
+
+
+def _keep_conditions(around: Surroundings, rows: Rows, conditions: Floats) -> Floats:
+    x, conditions[rows] = around.describe(rows, 0, conditions.shape[1])
+    return x
+
+
+def _fit_chunk(x: Floats, target: Floats, weight: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each block of hours is predicted from the blocks before it, as it would be live.
+
+    While the past is too short for that, later blocks help.
+    """
+    count, hours = target.shape
+    pad = -hours % BLOCK_HOURS
+    x = np.pad(x, ((0, 0), (pad, 0), (0, 0))).reshape(count, -1, BLOCK_HOURS, x.shape[2])
+    target, weight = (
+        np.pad(part, ((0, 0), (pad, 0)), constant_values=np.nan).reshape(count, -1, BLOCK_HOURS)
+        for part in (target, weight)
+    )
+    sums = model.products(x, target, weight)
+    learned = (~np.isnan(target + weight)).sum(axis=2)
+    # Age counts in hours learned, so that a sensor under a long alert forgets nothing.
+    before = learned.cumsum(axis=1) - learned
+    before = np.concatenate([before, learned.sum(axis=1, keepdims=True)], axis=1)
+    ahead = np.arange(before.shape[1])[:, None] - np.arange(learned.shape[1])
+    share = np.exp(-np.abs(before[:, :, None] - before[:, None, :-1]) / (24 * model.MEMORY_DAYS))
+    share *= (ahead > 0) | ((ahead < 0) & (before[:, :, None] < _LEAST_PAST_HOURS))
+    pooled = share.astype(np.float32) @ sums
+    weights = model.solve(pooled)
+    held_out = (x @ weights[:, :-1, :, None]).reshape(count, -1)[:, pad:]
+    return held_out, pooled[:, -1].copy(), weights[:, -1].copy(), before[:, -1].astype(np.float32)
+
+
+def fit_spread(
+    layout: Layout,
+    baseline: Baseline,
+    target: Floats,
+    expected: Floats,
+    departure: Floats,
+    conditions: Floats,
+) -> Hindcast:
+    """Learn how far healthy sensors miss, in which conditions, and what they share with their siblings."""
+    miss, rng = layout.difference(target, expected), np.random.default_rng(0)
+    sigma, unrest = np.full(miss.shape, np.nan, np.float32), np.ones(miss.shape, np.float32)
+    codes, known = layout.sensors.variable_codes, ~np.isnan(miss)
+    groups = [layout.rows[codes[layout.rows] == code] for code in np.unique(codes[layout.rows])]
+    for group in groups:
+        baseline.usual_miss[group] = _usual(np.abs(miss[group]), layout, group)
+    relative = model.relative_miss(miss, baseline)
+    for rows in chunks(layout.rows):
+        unrest[rows] = model.unrest(relative, baseline, rows)
+
+    def figures(rows: Rows) -> Floats:
+        return model.spread_inputs(
+            conditions[rows], departure[rows], unrest[rows], model.lately(unrest[rows])
+        )
+
+    for group in groups:
+        sample = rng.permutation(group)[:150]
+        size = np.abs(miss[sample]) / baseline.usual_miss[sample, None]
+        baseline.spread_weights[group] = _gamma_regression(figures(sample), size)
+        for rows in chunks(group):
+            sigma[rows] = model.spread_factor(baseline, rows, figures(rows))
+        baseline.usual_miss[group] = _usual(np.abs(miss[group]) / sigma[group], layout, group)
+        sigma[group] = model.spread(baseline, group, sigma[group])
+        z = np.clip(miss[group] / sigma[group], -4, 4)
+        pairs = z[:, 1:] * z[:, :-1]
+        power = np.nansum(np.where(np.isnan(pairs), np.nan, z[:, 1:] ** 2), axis=1)
+        pooled = (np.nansum(pairs) + 0.7) / (power.sum() + 1)
+        baseline.carry[group] = np.clip((np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95)
+
+    local, bounded = np.zeros(miss.shape, np.float32), model.bounded_miss(miss, sigma)
+    for rows in chunks(layout.rows[(layout.siblings[layout.rows] >= 0).any(axis=1)]):
+        others = model.sibling_misses(bounded, layout.siblings[rows], conditions[rows])
+        scaled = np.where(known[rows, None], others / sigma[rows, None], 0)
+        own = np.nan_to_num(np.clip(miss[rows] / sigma[rows], -4, 4))
+        square = scaled @ scaled.swapaxes(1, 2) + 10 * np.eye(2 * model.SIBLINGS)
+        baseline.sibling_weights[rows] = np.linalg.solve(square, scaled @ own[..., None])[..., 0]
+        local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
+    return Hindcast(expected, sigma, local, unrest)
+
+
+def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
+    """Each sensor's mean miss, the recent weeks counting most, drawn towards its variable's."""
+    known = ~np.isnan(size)
+    weight = known * np.exp(np.arange(-size.shape[1], 0) / (24 * model.MEMORY_DAYS))
+    size, total = np.nan_to_num(size), weight.sum(axis=1)
+    plain = (size * weight).sum(axis=1) / np.maximum(total, 1e-9)
+    typical = np.median(plain[total > 24]) if (total > 24).any() else 0.6 * layout.tolerance[rows]
+    trimmed = (np.minimum(size, 5 * plain[:, None]) * weight).sum(axis=1)
+    usual: Floats = np.maximum(
+        (trimmed + 24 * typical) / (total + 24), model.least_miss(layout)[rows]
+    ).astype(np.float32)
+    return usual
+
+
+def _gamma_regression(figures: Floats, size: Floats) -> Floats:
+    """Weights whose exponential predicts the size of a miss (Fisher scoring, log link)."""
+    known = ~np.isnan(size)
+    x, y = figures[known][::2].astype(np.float64), size[known][::2]
+    weights = np.zeros(x.shape[1])
+    inverse = np.linalg.inv(x.T @ x + 20 * np.eye(x.shape[1]))
+    for _ in range(8):
+        weights += inverse @ (x.T @ (np.minimum(y / np.exp(x @ weights), 6) - 1) - 20 * weights)
+    return weights.astype(np.float32)
