@@ -67,7 +67,7 @@ def features(flags: Floats, others: Rows, values: Floats, clues: Rows, lately: F
             if not np.isnan(road):
                 out[8] = min(max((1 - road) / 2, -2), 1)
             if not np.isnan(surface):
-                out[9] = min(surface, 2) - 1
+                out[9] = min(surface - 1, 1)
             out[10] = precipitation > 0
     return found
 

@@ -31,7 +31,8 @@ class Event:
     """Log-odds per unit of each of `event_odds.FEATURES` that may speak about this event."""
     missed: Check | None
     phantom: Check | None = None
-    limit: float = 0.0
+    limit: float = np.inf
+    """For `CHANGED`, a reading may rest at or above it."""
     yes: tuple[str, ...] = ()
     no: tuple[str, ...] = ()
     """For `AMONG`: the classes that are the event and those that are not. Any other says nothing."""
@@ -80,8 +81,8 @@ EVENTS = (
           Check("misses_ice", 50), Check("phantom_ice", 130), limit=0.6),
     Event("grip", "changed", CHANGED, _CHANGING, Check("stuck", 20)),
     Event("freeze_point", "salted", BELOW, _ON_ROAD,
-          Check("misses_salt", 130), Check("phantom_salt", 130), limit=-1),
-    Event("freeze_point", "changed", CHANGED, _CHANGING, Check("stuck", 30)),
+          Check("misses_salt", 200), Check("phantom_salt", 130), limit=-1),
+    Event("freeze_point", "changed", CHANGED, _CHANGING, Check("stuck", 30), limit=-1),
 )  # fmt: skip
 
 
@@ -112,7 +113,7 @@ def mark(values: Floats, readings: NDArray[np.float64], memory: Floats) -> Float
                 flags[row, hour] = value < limit
             elif rule == BELOW_CEILING:
                 flags[row, hour] = value < min(limit, 0.9 * max(kept[CEILING], LOWEST_CEILING_M))
-            elif kept[HAS_LAST]:
+            elif kept[HAS_LAST] and (changed or value < limit):
                 flags[row, hour] = changed
             if changed or not kept[HAS_LAST]:
                 kept[UNCHANGED_HOURS] = 0

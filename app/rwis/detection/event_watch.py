@@ -62,7 +62,7 @@ def _weigh(kept: Floats, side: int, wrong: bool, chance: float, threshold: float
         score = np.log(1 + _PHANTOM_SHARE * (1 - chance) / chance) if wrong else np.log(1 - _PHANTOM_SHARE)
         # The steadier the fault was, the fewer good hours it takes to show that it is gone.
         share = kept[WRONG_HOURS] / (kept[TELLING_HOURS] + 1)
-        healing = -score if wrong else -np.log(1 - min(max(share, _PHANTOM_SHARE), 0.9))
+        healing = -score if wrong else -np.log(1 - min(max(share**5, _PHANTOM_SHARE), 0.9))
     kept[LEVEL] = min(kept[LEVEL] + score, _MOST_THRESHOLDS * threshold)
     kept[TELLING_HOURS] += telling
     kept[WRONG_HOURS] += telling and wrong

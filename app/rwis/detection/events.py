@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logit
 
-from rwis.detection import event_table, event_watch
+from rwis.detection import event_table
 from rwis.detection.causes import CAUSE
 from rwis.detection.event_odds import clue_rows, features, fit_weights, habit, typical, weights_of
 from rwis.detection.event_table import EVENTS, LOWEST_CEILING_M, Event, mark
-from rwis.detection.event_watch import LIKELY, MISSED, PHANTOM, WATCH_MEMORY, watch
+from rwis.detection.event_watch import AGE, LIKELY, MISSED, PHANTOM, RAISED, WATCH_MEMORY, WRONG_HOURS, watch
 from rwis.detection.evidence import CONFIRM, RAISE, Evidence
 from rwis.predictors.bundle import Bundle
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
@@ -31,6 +31,7 @@ _VOTE_WEIGHT = 0.25
 _BROKEN_SHARE = 0.04
 """The share of sensors that is presumed to have a given fault somewhere in an agency's history."""
 _TESTS_PER_SENSOR = 4
+_SAME_ONSET_HOURS = 24
 _HABIT_HOURS = 168
 _STRANGER_MARGIN = 1.5
 """Healthy sensors differ in sensitivity, so one whose habits are unknown needs more evidence."""
@@ -169,40 +170,51 @@ class EventChecker:
         lent = np.where(np.isnan(vouching[self._rows]), np.float32(np.nan), flags)
         found = features(lent, self._others, vouching, self._clues, kept[:, _LATELY])
         odds = np.einsum("tf,tf->t", found[:, 0], self._weights)
+        # Before the vote joins in, since a chosen classifier may see the sensor's own last hours.
+        expected = self._expected(len(observed), values, lent[:, 0], odds, marks)
         vote = logit(wet_vote[self._rows[self._voted]].clip(0.01, 0.99)) - odds[self._voted]
         odds[self._voted] += _VOTE_WEIGHT * np.where(np.isnan(vote), 0, vote)
+        raised_for = tests[:, :, RAISED] * (tests[:, :, AGE] + 1)
         strength = watch(flags, odds[:, None], self._habits, self._thresholds, tests)[:, :, 0]
+        for track, side in np.argwhere(raised_for * (strength < RAISE)):
+            # One fault trips several tests. Its repair ends those that began with it or later.
+            tracks = np.flatnonzero(self._rows == self._rows[track])
+            older = tests[tracks, :, AGE] > raised_for[track, side] + _SAME_ONSET_HOURS
+            tests[tracks] *= older[:, :, None]
+            strength[tracks] *= older
         slots[self._rows, self._slots] = kept
 
         checked = ~np.isnan(values + odds)[self._leads]
         evidence = Evidence.none(len(observed))
         evidence.put(self._own, self._strongest(strength, marks, tests, checked))
-        expected = np.full(len(observed), np.nan, np.float32)
-        expected[self._rows[self._capped]] = ceiling = self._ceiling(marks)
+        return evidence, expected
+
+    def _expected(self, count: int, values: Floats, lent: Floats, odds: Floats, marks: Floats) -> Floats:
+        """What the neighbours on the likely side of the event read, up to the sensor's own ceiling."""
+        expected, values = np.full(count, np.nan, np.float32), values.copy()
+        reached = marks[self._capped, event_table.CEILING]
+        ceiling = np.where(reached >= LOWEST_CEILING_M, reached, self._usual_ceiling)
+        expected[self._rows[self._capped]] = ceiling
         values[self._capped] = np.where(values[self._capped] >= ceiling, _UNLIMITED_M, values[self._capped])
         likely = (odds + self._habits[:, MISSED])[self._leads] > _EXPECTED_ODDS
-        central = typical(values, lent[:, 0], self._lead_others, likely, self._is_class)
+        central = typical(values, lent, self._lead_others, likely, self._is_class)
         expected[self._own] = np.where(
             np.isnan(odds[self._leads]), np.nan, np.fmin(central, expected[self._own])
         )
-        return evidence, expected
-
-    def _ceiling(self, marks: Floats) -> Floats:
-        reached = marks[self._capped, event_table.CEILING]
-        return np.where(reached >= LOWEST_CEILING_M, reached, self._usual_ceiling)
+        return expected
 
     def _strongest(self, strength: Floats, marks: Floats, tests: Floats, checked: Mask) -> Evidence:
         slot, side = np.divmod(strength[self._tracks].reshape(-1, 2 * _SLOTS).argmax(axis=1), 2)
         track = self._tracks[np.arange(len(slot)), slot]
         test, most, cause = tests[track, side], strength[track, side], self._causes[track, side]
-        age = test[:, event_watch.AGE]
+        age = test[:, AGE]
         flat = (side == PHANTOM) & (marks[track, event_table.UNCHANGED_HOURS] >= 0.8 * age)
         stuck = flat | (cause == CAUSE["stuck"])
         return Evidence(
             strength=np.where(checked, most, np.float32(np.nan)),
             cause=np.where(stuck, np.int16(CAUSE["stuck"]), cause),
             age=age.astype(np.int32),
-            size=np.where(stuck, marks[track, event_table.LAST], test[:, event_watch.WRONG_HOURS]),
+            size=np.where(stuck, marks[track, event_table.LAST], test[:, WRONG_HOURS]),
             recovered=checked & (most < RAISE),
         )
 

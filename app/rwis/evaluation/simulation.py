@@ -63,7 +63,7 @@ class Simulated:
         hour, station = np.nonzero(reported.T)
         table: dict[str, Any] = {
             "station": ids.array.take(station),
-            "time": pd.to_datetime(self.grid.start + hour, unit="h", utc=True).as_unit("us"),
+            "time": pd.DatetimeIndex((self.grid.start + hour).astype("datetime64[h]"), tz=UTC).as_unit("us"),
         }
         for column, row in rows.items():
             variable = sensors.variables[row.max()]

@@ -46,7 +46,8 @@ class Chance:
         height = turn * (self._wander(_WAVES, life_hours) + 1j * self._wander(_WAVES, life_hours))
         phase = self.km @ waves
         across = np.hstack([np.cos(phase), -np.sin(phase)]) / np.sqrt(_WAVES)
-        return across.astype(np.float32) @ np.vstack([height.real, height.imag]).astype(np.float32)
+        along: Floats = np.vstack([height.real, height.imag]).astype(np.float32)
+        return np.asarray(across.astype(np.float32) @ along)
 
     def local(self, life_hours: float) -> Floats:
         """Noise of unit variance that no two sites share."""
