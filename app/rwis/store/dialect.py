@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.compiler import compiles
 
 from rwis.errors import InputError
 
@@ -177,6 +178,18 @@ def among(connection: sa.Connection, column: sa.Column[Any], values: Iterable[An
         return column.in_(sa.select(listed.c.value))
     kind = column.type if isinstance(column.type, sa.Integer) else sa.Text()
     return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(kind)))
+
+
+class JsonTexts(sa.sql.functions.FunctionElement[str]):
+    """The strings of a JSON array, as a table with the column `value`."""
+
+    inherit_cache = True
+
+
+@compiles(JsonTexts)
+def _json_texts(element: JsonTexts, compiler: sa.sql.compiler.SQLCompiler, **options: Any) -> str:
+    name = "json_each" if compiler.dialect.name == "sqlite" else "json_array_elements_text"
+    return f"{name}({compiler.process(element.clauses, **options)})"
 
 
 def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:

@@ -1,0 +1,44 @@
+"""The application: the API's routes, their documentation and the dashboard."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from rwis.api import alerts, exports, intake, maintenance, probes, sensors, stations, training
+from rwis.api.gate import Gate
+from rwis.api.metrics import Traffic
+from rwis.api.problems import Problem, report_problems
+from rwis.services.context import Service
+
+_ABOUT = """Which road weather sensors are broken, in what way and since when.
+
+Every write needs a token with the role that its description names. Reads need a token unless the
+service listens on loopback only, or the agency has chosen public reading."""
+_SIMULATED = "**This network is simulated. None of its stations, readings or faults is real.**\n\n"
+_JSON_PROBLEM = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"description": "The request cannot be met; `detail` says why.", "content": _JSON_PROBLEM},
+    503: {"description": "The database is not available.", "model": Problem},
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="rwis-monitor" + (" (simulated network)" if service.simulated else ""),
+        version=version("rwis-monitor"),
+        description=(_SIMULATED if service.simulated else "") + _ABOUT,
+        redoc_url=None,
+        static_url="/docs/files",
+        # Swagger UI would otherwise send the document to a public validator.
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service, app.state.traffic = service, Traffic()
+    app.add_middleware(Gate, traffic=app.state.traffic)
+    report_problems(app)
+    for part in (sensors, alerts, stations, maintenance, exports, intake, training, probes):
+        app.include_router(part.router, responses=_PROBLEMS)
+    # web: call rwis.web.app.mount(app) here.
+    return app

@@ -1,0 +1,74 @@
+"""Serving the application, with the jobs beside it."""
+
+import logging
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from rwis.api.app import create_app
+from rwis.errors import UnavailableError
+from rwis.jobs.background import Background
+from rwis.services.access import is_loopback
+from rwis.services.context import Service
+from rwis.settings import Settings
+
+log = logging.getLogger(__name__)
+_GRACE_SECONDS = 10
+_SHORT_TOKEN = 16
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[socket.socket]:
+    """Take the port first, so that a busy one is reported before any long work."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise UnavailableError(f"Cannot listen on {host} port {port}: {cause}. See --port.") from None
+    with listener:
+        yield listener
+
+
+def address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated: bool = False) -> None:
+    """Until SIGINT or SIGTERM. A database that is down is a 503, not a reason to stop."""
+    with settings.database() as database:
+        try:
+            database.upgrade()
+        except UnavailableError as error:
+            log.warning("database unavailable", extra={"cause": str(error)})
+        background = Background(settings, jobs)
+        app = create_app(Service(settings, database, background.train_soon, simulated))
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        server = uvicorn.Server(config)
+        # uvicorn raises the signal again once it is done; this makes that harmless, so the jobs get stopped.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, server.handle_exit)
+        _announce(settings, listener)
+        background.start()
+        try:
+            server.run([listener])
+        finally:
+            background.stop()
+
+
+def _announce(settings: Settings, listener: socket.socket) -> None:
+    reading = "public" if settings.public_read else "open" if is_loopback(settings.host) else "needs a token"
+    log.info("listening", extra={"url": address(listener), "reading": reading})
+    if settings.admin_token and len(settings.admin_token.get_secret_value()) < _SHORT_TOKEN:
+        log.warning("admin_token is short enough to guess; `rwis token create` makes a strong one")
