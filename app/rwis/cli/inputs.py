@@ -13,7 +13,7 @@ from rwis.progress import Progress, quiet
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rwis.sources.batch import Batch, Skipped
+    from rwis.sources.batch import Batch, Skipped, Understood
 
 ReadingsArgument = Annotated[
     list[Path],
@@ -58,45 +58,82 @@ class Inputs:
     prefix: str | None = None
 
     def station_table(self) -> "pd.DataFrame | None":
-        from rwis.sources.files import read_stations
+        from rwis.sources.files import read_station_file
+        from rwis.weather.stations import station_table
 
-        return read_stations(self.stations, self.mapping, self.prefix) if self.stations else None
+        if self.stations is None:
+            return None
+        batch = read_station_file(self.stations, self.mapping, self.prefix)
+        _warn(self.stations, batch.understood, batch.skipped, set())
+        return station_table(batch.stations)
 
     def batches(self, progress: Progress = quiet) -> "Iterator[Batch]":
         """Every file in turn, in bounded memory. A file can still be refused after its first batches."""
         from rwis.sources.batch import Skipped
         from rwis.sources.files import read_readings
 
-        for number, path in enumerate(self.readings):
+        paths, said, rows = self._paths(), set[str](), 0
+        for number, path in enumerate(paths):
             skipped = Skipped()
             for batch in read_readings(path, self.mapping, self.timezone, self.prefix):
                 skipped.extend(batch.skipped)
+                rows += len(batch.readings)
                 yield batch
-                progress("Reading", (number + batch.done) / len(self.readings))
-            _report(path, skipped, _SHOWN)
+                progress("Reading", (number + batch.done) / len(paths))
+            _warn(path, batch.understood, skipped, said)
+        if not rows:
+            raise InputError("there are no readings in " + ", ".join(map(str, self.readings)))
 
     def load(self, progress: Progress = quiet) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """One readings table, and a stations table with a row for each of its stations."""
-        import pandas as pd
-
-        from rwis.sources.batch import join_stations
+        from rwis.sources import limits
+        from rwis.sources.batch import join_batches, join_stations
 
         listed = self.station_table()
-        batches = list(self.batches(progress))
-        readings = pd.concat([batch.readings for batch in batches], ignore_index=True)
-        if readings.empty:
-            raise InputError("there are no readings in " + ", ".join(map(str, self.readings)))
-        tables = [batch.stations for batch in batches]
-        return readings, join_stations([*tables, listed], readings["station"].unique())
+        batches, rows = [], 0
+        for batch in self.batches(progress):
+            batches.append(batch)
+            rows += len(batch.readings)
+            limits.within(rows, limits.LOADED_ROWS, "rows in memory", "use fewer files, or `rwis import`")
+        readings = join_batches(batches).readings
+        ids = readings["station"].unique()
+        if listed is not None and not listed["station"].isin(ids).any():
+            typer.echo(
+                f"{self.stations} lists none of the readings' stations: it has ids like "
+                f"{listed['station'].iloc[0]!r}, and they have ids like {ids[0]!r}",
+                err=True,
+            )
+        return readings, join_stations([*(batch.stations for batch in batches), listed], ids)
 
     def describe(self) -> None:
         """The printout of --dry-run."""
-        for batch in self.batches():
-            typer.echo(batch.readings.head())
+        from rwis.sources.files import read_readings, read_station_file
+        from rwis.sources.preview import preview_readings, preview_stations
+
+        if self.stations:
+            typer.echo(
+                preview_stations(self.stations, read_station_file(self.stations, self.mapping, self.prefix))
+            )
+        for path in self._paths():
+            typer.echo(preview_readings(path, read_readings(path, self.mapping, self.timezone, self.prefix)))
+
+    def _paths(self) -> list[Path]:
+        from rwis.sources.files import files_in
+
+        others = [self.stations, self.mapping]
+        return [
+            file
+            for path in self.readings
+            for file in (files_in(path, but=others) if path.is_dir() else [path])
+        ]
 
 
-def _report(path: Path, skipped: "Skipped", shown: int) -> None:
+def _warn(path: Path, understood: "Understood", skipped: "Skipped", said: set[str]) -> None:
+    """What holds for many files alike is said once."""
+    unused = ["Columns not used: " + ", ".join(understood.unused)] if understood.unused else []
+    for remark in [*unused, *understood.notes]:
+        if remark not in said:
+            said.add(remark)
+            typer.echo(f"{path}: {remark}", err=True)
     if skipped:
-        typer.echo(f"{path}: {skipped}", err=True)
-        for problem in skipped.first(shown):
-            typer.echo(f"  {problem}", err=True)
+        typer.echo(f"{path}: " + "\n  ".join(skipped.lines(_SHOWN)), err=True)

@@ -56,7 +56,19 @@ class Skipped:
             self.listed = self.first()
 
     def first(self, count: int = LISTED) -> list[Problem]:
-        return sorted(self.listed)[:count]
+        """The earliest problems, by line. Columns take turns, so that a hopeless one hides no other."""
+        turns: Counter[str] = Counter()
+        queue = []
+        for problem in sorted(self.listed):
+            turns[problem.column] += 1
+            queue.append((turns[problem.column], problem))
+        return sorted(problem for _, problem in sorted(queue)[:count])
+
+    def lines(self, count: int = LISTED) -> list[str]:
+        """The totals, and then the first problems."""
+        shown = self.first(count)
+        more = self.counts.total() - len(shown)
+        return [str(self), *map(str, shown), *([f"and {more:,} more"] if more else [])]
 
 
 @dataclass
@@ -88,6 +100,15 @@ class Batch:
 
 def no_readings() -> pd.DataFrame:
     return pd.DataFrame({"station": pd.Series(dtype="str"), "time": pd.Series(dtype="datetime64[us, UTC]")})
+
+
+def join_batches(batches: Iterable[Batch]) -> Batch:
+    """The readings and the left-out cells of one source's batches, of which there is at least one."""
+    parts, skipped = list(batches), Skipped()
+    for part in parts:
+        skipped.extend(part.skipped)
+    readings = pd.concat([part.readings for part in parts], ignore_index=True)
+    return Batch(readings, None, skipped, parts[-1].understood)
 
 
 def join_stations(tables: Iterable[pd.DataFrame | None], also: Iterable[str] = ()) -> pd.DataFrame:

@@ -41,17 +41,21 @@ class Feed(Protocol):
         """From `since` up to but not including `until`, oldest first."""
 
 
-class _Settings(BaseModel):
+class Politeness(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    timeout_seconds: float = Field(120, gt=0, description="The longest silence within a request.")
+    attempts: int = Field(4, ge=1, le=10)
+    backoff_seconds: float = Field(2, ge=0, description="The first wait before a retry; it then doubles.")
+    pause_seconds: float = Field(1.1, ge=0, description="The least time between requests to the host.")
+
+
+class _Settings(Politeness):
     opener: ClassVar[str]
     """The feed's class, as `module:name` within this package."""
 
     name: str = Field("", max_length=80, description="Names the feed and its watermark.")
     prefix: Prefix | None = Field(None, description="Put before each station id, with a colon.")
-    timeout_seconds: float = Field(120, gt=0, description="The longest silence within a request.")
-    attempts: int = Field(4, ge=1, le=10)
-    backoff_seconds: float = Field(2, ge=0, description="The first wait before a retry; it then doubles.")
-    pause_seconds: float = Field(1.1, ge=0, description="The least time between requests to the host.")
 
     @model_validator(mode="before")
     @classmethod
@@ -97,6 +101,7 @@ class DigitrafficSettings(_Settings):
     type: Literal["digitraffic"] = "digitraffic"
     stations: tuple[int, ...] = Field((), description="All stations if empty.")
     url: Url = "https://tie.digitraffic.fi"
+    pause_seconds: float = Field(0.2, ge=0)
 
 
 class _ExportSettings(_Settings):

@@ -1,0 +1,121 @@
+"""One date and time, as people and loggers write it."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from zoneinfo import ZoneInfo
+
+from rwis.errors import InputError
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
+_OFFSET = r"(?:utc|gmt)?(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?"
+_CLOCK = re.compile(
+    r"(?:^|[\sT_,]+)(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?"
+    rf"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?:{_OFFSET}|(?P<zone>[a-z]{{1,5}}))?$",
+    re.IGNORECASE,
+)
+_NUMERIC = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
+_YEAR_FIRST = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)")
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
+_EXCEL_EPOCH = datetime.fromisoformat("1899-12-30")
+
+
+def zone_named(name: str) -> tzinfo:
+    """An IANA zone, or a fixed offset for a logger that keeps standard time all year."""
+    if name.upper() in ("UTC", "GMT", "Z"):
+        return UTC
+    if offset := re.fullmatch(_OFFSET, name, re.IGNORECASE):
+        return _fixed(offset)
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise InputError(
+            f"{name!r} is not a time zone; give one such as UTC, America/Chicago or -06:00"
+        ) from None
+
+
+def date_orders(texts: Iterable[str]) -> tuple[dict[str, str], str | None]:
+    """A date that shows each order, and one that could be read both ways."""
+    shown: dict[str, str] = {}
+    either = None
+    for text in texts:
+        if match := _NUMERIC.match(_WEEKDAY.sub("", text)):
+            first, second = int(match[1]), int(match[3])
+            if first > 12 >= second or (match[2] == "." and second <= 12):
+                shown.setdefault("dmy", text)
+            elif second > 12 >= first:
+                shown.setdefault("mdy", text)
+            elif first != second:
+                either = either or text
+    return shown, either
+
+
+def parse_time(
+    text: str, order: str, zone: tzinfo | None = None, format: str | None = None
+) -> datetime | None:
+    """Naive unless the text settles its offset; None if it is not a time."""
+    try:
+        if format:
+            return datetime.strptime(text, format)  # noqa: DTZ007
+        if re.fullmatch(r"\d+([.,]\d+)?", text):
+            return _counted(text.replace(",", "."))
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+        clock = _CLOCK.search(text) if " " in text or "T" in text or "_" in text else None
+        day = _day(_WEEKDAY.sub("", text[: clock.start()] if clock else text), order)
+        return _at(day, clock, zone) if clock else day
+    except (ValueError, OverflowError, re.error):
+        return None
+
+
+def _counted(text: str) -> datetime:
+    """A number: 202401020300, Unix seconds or milliseconds, or Excel's days."""
+    if len(text) in (8, 10, 12, 14) and text.isdigit() and text.startswith(("19", "20")):
+        return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+    number = float(text)
+    if number < 100_000:
+        return _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=number / 1000 if number > 1e11 else number)
+
+
+def _day(text: str, order: str) -> datetime:
+    if match := _YEAR_FIRST.fullmatch(text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
+        year, month, day = map(int, match.groups())
+    elif match := _NUMERIC.fullmatch(text.rstrip(".")):
+        parts = dict(zip(order, map(int, match.group(1, 3, 4)), strict=True))
+        year, month, day = parts["y"], parts["m"], parts["d"]
+    else:
+        (word,) = re.findall(r"[a-z]{3,}", text.lower())
+        numbers = [int(number) for number in re.findall(r"\d+", text)]
+        day, year = reversed(numbers) if numbers[:1] > [31] else numbers
+        month = _MONTHS.index(word[:3]) + 1
+    return datetime(year + 2000 * (year < 100), month, day)  # noqa: DTZ001
+
+
+def _at(day: datetime, clock: re.Match[str], zone: tzinfo | None) -> datetime:
+    hour, minute = int(clock["hour"]), int(clock["minute"])
+    second = float((clock["second"] or "0").replace(",", "."))
+    # Loggers write midnight as 24:00.
+    if minute > 59 or second >= 61 or hour + minute / 60 > (13 if clock["half"] else 24):
+        raise ValueError
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].lower() == "p")
+    time = day + timedelta(hours=hour, minutes=minute, seconds=second)
+    abbreviation = (clock["zone"] or "").upper()
+    if clock["sign"]:
+        return time.replace(tzinfo=_fixed(clock))
+    if abbreviation in ("Z", "UTC", "GMT"):
+        return time.replace(tzinfo=UTC)
+    if not abbreviation or zone is None:
+        return time
+    # CST is Chicago's and China's, so an abbreviation counts only as one of the stated zone's.
+    for moment in (time, time + timedelta(days=182), time - timedelta(days=91), time + timedelta(days=91)):
+        if zone.tzname(moment) == abbreviation:
+            return time.replace(tzinfo=timezone(zone.utcoffset(moment) or timedelta()))
+    raise ValueError
+
+
+def _fixed(offset: re.Match[str]) -> tzinfo:
+    span = timedelta(hours=int(offset["hours"]), minutes=int(offset["minutes"] or 0))
+    return timezone(-span if offset["sign"] == "-" else span)
