@@ -119,3 +119,10 @@ def test_a_request_that_cannot_be_met_names_the_cause(files, options, message):
 def test_stations_without_positions_are_named_as_the_cause(files):
     with pytest.raises(InputError, match="lat and lon"):
         evaluate("readings.parquet")
+
+
+def test_a_named_sensor_is_evaluated_even_in_a_spell_with_no_precipitation(files, network):
+    network.readings.assign(precip_type="none").to_parquet("readings.parquet")
+    results, _ = evaluate(f"{files} --sensor SIM002.precip_type --model naive_bayes --model forest --folds 2")
+    assert (results.query("metric == 'dry_accuracy'")["value"] == 1).all()
+    assert results.query("metric == 'wet_accuracy'")["value"].isna().all()

@@ -28,7 +28,7 @@ _MOST_HOURS = 20 * _USUAL_HOURS
 def evaluate(
     readings: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[READINGS]...", help="Files of readings. With none, the database is read."),
+        typer.Argument(metavar="READINGS", help="Files of readings. With none, the database is read."),
     ] = None,
     stations: StationsOption = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results and the report go.")] = Path(

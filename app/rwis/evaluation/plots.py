@@ -58,9 +58,9 @@ def confusion_figure(matrix: Confusion, classes: Sequence[object], title: str = 
     figure, axes = _canvas(side, side, title)
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-12)
     axes.pcolormesh(range(len(names)), range(len(names)), shares, cmap="Blues", vmin=0, vmax=1)
-    for row, column in np.argwhere(matrix >= 0.05):
+    for row, column in np.argwhere(matrix > 0):
         count, colour = matrix[row, column], "white" if shares[row, column] > 0.6 else "black"
-        text = f"{count:.0f}" if count >= 9.95 else f"{count:.1f}"
+        text = f"{count:.0f}" if count >= 9.95 else f"{count:.1f}" if count >= 0.1 else "<0.1"
         axes.text(column, row, text, ha="center", va="center", size=7.5, color=colour, in_layout=False)
     axes.set_xticks(range(len(names)), names, rotation=40 * long, ha="right" if long else "center")
     axes.set_yticks(range(len(names)), names)

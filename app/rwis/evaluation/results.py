@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from typing import TextIO
 
 import pandas as pd
 import rich.box
@@ -13,7 +14,7 @@ from rich.text import Text
 from rwis.spreadsheets import as_text
 
 
-def write_results(path: Path, results: pd.DataFrame) -> None:
+def write_results(path: Path | TextIO, results: pd.DataFrame) -> None:
     """Six significant digits, and no text that a spreadsheet would run as a formula."""
     guarded = results.map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
     guarded.to_csv(path, index=False, float_format="%.6g", lineterminator="\n")

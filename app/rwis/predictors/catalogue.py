@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
@@ -65,7 +66,7 @@ ESTIMATORS: dict[str, dict[str, Callable[[int], Any]]] = {
 
 def fit_estimator(family: str, model: str, inputs: NDArray[Any], target: NDArray[Any], seed: int = 0) -> Any:
     """A fitted pipeline that fills missing inputs with their training medians and then estimates."""
-    if not (inputs != inputs[0]).any() and family == "classification":
+    if model == "naive_bayes" and not (np.fmax.reduce(inputs) > np.fmin.reduce(inputs)).any():
         model = "j48"  # With nothing that varies, naive Bayes divides by zero; a tree gives the class shares.
     pipeline = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True), ESTIMATORS[family][model](seed)

@@ -10,7 +10,6 @@ from rwis.evaluation.bench import tables
 from rwis.evaluation.bench.plan import SCHEMES
 from rwis.evaluation.bench.rounds import class_names
 from rwis.evaluation.bench.running import Attempt, ForestStudy, Outcome
-from rwis.evaluation.out_of_bag import enough_trees
 from rwis.evaluation.report import Section, write_report
 from rwis.weather.grid import time_of
 from rwis.weather.variables import VARIABLES
@@ -45,7 +44,8 @@ def _task_section(attempts: list[Attempt], studies: list[ForestStudy], each: pd.
     names, board = tables.headline_metrics(first), tables.scoreboard(attempts)
     parts: list[str | pd.DataFrame | Figure | Section] = [_READING[next(iter(names))], board]
     baselines = board["family"].map({"baseline": " (baseline)"}).fillna("")
-    bars = board.set_index(board["model"] + baselines)
+    # A constant's error would dwarf the differences between the rest.
+    bars = board.set_index(board["model"] + baselines).query("model not in ('median', 'commonest_class')")
     for label in (label for name, label in names.items() if name != "accuracy"):
         columns = bars.filter(like=f"{label}, ").rename(columns=lambda name: name.partition(", ")[2])
         parts.append(
@@ -53,7 +53,7 @@ def _task_section(attempts: list[Attempt], studies: list[ForestStudy], each: pd.
         )
     if studies:
         curve, importance = tables.forest_means(studies)
-        title = f"Forest: the error settles at {enough_trees(curve.to_numpy())} trees"
+        title = f"Forest: the error settles at {tables.settled_at(curve)} trees"
         parts += [plots.curve_figure({"forest": curve}, title), plots.importance_figure(importance)]
     for (split,), some in tables.grouped(attempts, "split").items():
         if first.task == "classification":
@@ -64,7 +64,7 @@ def _task_section(attempts: list[Attempt], studies: list[ForestStudy], each: pd.
         for name, label in names.items():
             figures = own[own["metric"] == name].rename(columns={"detail": "sensor"})
             table = figures.pivot(index="sensor", columns="model", values="value")[list(board["model"])]
-            parts.append(Section(f"Each sensor: {label}, {SCHEMES[split]}", [table.reset_index()]))
+            parts.append(Section(f"Each sensor: {label}, {SCHEMES[split]}", [_headed(table)]))
     return Section(tables.task_title(first.variable, first.task), parts)
 
 
@@ -77,11 +77,15 @@ def _class_sections(attempts: list[Attempt], split: str) -> list[Section]:
     rest = pd.concat(
         {name: tables.against_rest(own) for name, own in models.items()}, names=["model", "class"]
     )
-    rest = rest.rename(columns=lambda name: name.replace("_", " ")).reset_index()
     return [
         Section(f"Confusion matrices, {split}", ["Hours in one sensor's test part, on average.", *matrices]),
-        Section(f"Each class against the rest, {split}", [rest]),
+        Section(f"Each class against the rest, {split}", [_headed(rest)]),
     ]
+
+
+def _headed(table: pd.DataFrame) -> pd.DataFrame:
+    """With the index as columns, and headings that can wrap."""
+    return table.reset_index().rename(columns=lambda name: name.replace("_", " "))
 
 
 def _method(outcome: Outcome, notes: list[str]) -> Section:

@@ -106,6 +106,11 @@ def forest_means(studies: list[ForestStudy]) -> tuple["pd.Series[float]", "pd.Se
     return curve, pd.DataFrame([study.importance for study in studies]).mean()
 
 
+def settled_at(curve: "pd.Series[float]") -> int:
+    """A mean over thousands of hours is smooth enough for a tight tolerance."""
+    return enough_trees(curve.to_numpy(), tolerance=0.02)
+
+
 def _headline(attempts: list[Attempt]) -> Iterator[Figure]:
     answered = sum(one.answered for one in attempts)
     if attempts[0].task == "regression":
@@ -133,7 +138,7 @@ def _details(attempts: list[Attempt]) -> Iterator[Figure]:
 
 def _forest_figures(studies: list[ForestStudy]) -> Iterator[Figure]:
     curve, importance = forest_means(studies)
-    yield "enough_trees", "", enough_trees(curve.to_numpy())
+    yield "enough_trees", "", settled_at(curve)
     yield from (("oob_error", str(trees), error) for trees, error in enumerate(curve, 1))
     yield from (("importance", str(name), value) for name, value in importance.items())
 
