@@ -7,11 +7,12 @@ first. The judge weighs these figures; nothing is decided here.
 
 import math
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.compiled import compiled
+from rwis.compiled import compiled, summing
 from rwis.predictors.baseline_inputs import ANGLE, SPEED, median, wrapped
 from rwis.weather.sensors import Floats, Rows
 
@@ -21,13 +22,23 @@ OFFSET, DRIFT, GAIN, NOISE, SPIKES, CLOCK, STUCK = range(len(PATTERNS))
 _EDGES = np.array([2, 5, 10, 20, 40, 80, WINDOW])
 """Readings are summed up in stretches that end this many readings back."""
 _CLOCK_SHIFTS = np.array([2, 3, 4, 6, -2, -3])
-_GAINS = np.array([0.4, 0.6, 1.7])
+_CLOCK_READINGS = 96
+_GAINS = np.array([0.4, 0.6, 1.7], np.float32)
 _PER_STRETCH = 6
-_SCANS = _PER_STRETCH * len(_EDGES)
-FIGURES = _SCANS + 57
+# Where each scan's figures begin.
+_STEP, _RAMP, _GAIN, _NOISE, _SPIKES, _CLOCK, _FLAT, _LAST, FIGURES = accumulate(
+    [_PER_STRETCH * len(_EDGES), 12, 6, 10, 6, 10, 6, 5, 6]
+)
 RECENT_MISS, RECENT_LEVEL = FIGURES - 2, FIGURES - 1
 """The median miss of the last 12 readings, in deviations: its size, and its signed value."""
+
 Work = NDArray[np.float32]
+"""One window's readings, newest first, with a 0 after the oldest. Its rows are named below."""
+AGE, Y, E, DY, DE = range(5)  # hours ago; observed and expected; their change since the reading before
+RAW, OWN, WEIGHT = range(5, 8)  # the miss; less what the station's other instruments share; 1 / deviation
+NOW, BEFORE, U, RAW_U, RAW_LOSS, TRIAL, SPARE = range(8, 15)  # whitening; OWN and RAW whitened; scratch
+# Single precision throughout lets the loops run eight readings at a time.
+_ZERO, _HALF, _ONE, _HUBER, _LATER, _SIX, _NAN = np.array([0, 0.5, 1, 2.5, 3.5, 6, np.nan], np.float32)
 
 
 @dataclass
@@ -58,41 +69,96 @@ class Series:
         return figures, fits
 
 
-@compiled
-def _loss(u: float) -> float:
+@summing
+def _loss(u: np.float32) -> np.float32:
     """Huber's loss: the negative log-likelihood of a miss with heavy tails."""
-    m = min(abs(u), 2.5)
-    return m * (abs(u) - 0.5 * m)
+    near = min(abs(u), _HUBER)
+    return near * (abs(u) - _HALF * near)
 
 
-@compiled
-def _sized_scan(signature: Work, u: Work, now: Work, before: Work, n: int) -> tuple[float, int, float, float]:
-    """The best onset for misses proportional to `signature`: ratio, reading, size, evidence of an end."""
-    best, onset, size, top, bottom = 0.0, 0, 0.0, 0.0, 0.0
+@summing
+def _sum(w: Work, row: int, n: int) -> np.float32:
+    total = _ZERO
     for k in range(n):
-        first, miss = signature[k] * now[k], min(max(u[k], -6), 6)
-        a, b = top + first * miss, bottom + first * first + 1e-9
+        total += w[row, k]
+    return total
+
+
+@summing
+def _gather(
+    observed: Floats, expected: Floats, local: Floats, sigma: Floats, span: int, rho: float, how: int, w: Work
+) -> int:  # fmt: skip
+    """Copy the readings that end these arrays into `w`, newest first and without gaps. Returns how many."""
+    n, end = 0, len(observed) - 1
+    for back in range(span):
+        t = np.uintp(end - back)
+        miss = observed[t] - expected[t]
+        w[AGE, n], w[Y, n], w[E, n], w[RAW, n], w[OWN, n], w[WEIGHT, n] = (
+            back,
+            observed[t],
+            expected[t],
+            miss,
+            local[t],
+            sigma[t],
+        )
+        n += miss == miss
+    if how == ANGLE:
+        for k in range(n):
+            w[RAW, k] = wrapped(w[RAW, k], how)
+    for k in range(n):
+        w[OWN, k], w[WEIGHT, k] = w[RAW, k] - w[OWN, k], _ONE / w[WEIGHT, k]
+    for row in range(len(w)):
+        w[row, n] = 0
+    # Whitened, a series v becomes v[k] * NOW[k] - v[k + 1] * BEFORE[k].
+    boost = np.float32(1 / math.sqrt(1 - rho * rho))
+    for k in range(n):
+        w[NOW, k], w[BEFORE, k] = w[WEIGHT, k] * boost, w[WEIGHT, k + 1] * boost * np.float32(rho)
+    for k in range(n):
+        if w[AGE, k + 1] - w[AGE, k] != 1:
+            link = rho ** (w[AGE, k + 1] - w[AGE, k]) if k + 1 < n else 0.0
+            w[NOW, k] = w[WEIGHT, k] / math.sqrt(1 - link * link)
+            w[BEFORE, k] = w[WEIGHT, k + 1] * link / math.sqrt(1 - link * link)
+    for k in range(n):
+        w[U, k] = w[OWN, k] * w[NOW, k] - w[OWN, k + 1] * w[BEFORE, k]
+        w[RAW_U, k] = w[RAW, k] * w[NOW, k] - w[RAW, k + 1] * w[BEFORE, k]
+    for k in range(n):
+        w[RAW_LOSS, k], w[DY, k], w[DE, k] = _loss(w[RAW_U, k]), w[Y, k] - w[Y, k + 1], w[E, k] - w[E, k + 1]
+    w[DY, n - 1] = w[DE, n - 1] = 0
+    if how == ANGLE:
+        for k in range(n):
+            w[DY, k], w[DE, k] = wrapped(w[DY, k], how), wrapped(w[DE, k], how)
+    return n
+
+
+@summing
+def _sized_scan(w: Work, misses: int, n: int) -> tuple[float, int, float, float]:
+    """The best onset for misses proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
+    for k in range(n):
+        w[SPARE, k] = w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]
+    best, onset, size, top, bottom = _ZERO, 0, _ZERO, _ZERO, np.float32(1e-9)
+    for k in range(n):
+        first, miss = w[TRIAL, k] * w[NOW, k], min(max(w[misses, k], -_SIX), _SIX)
+        a, b = top + first * miss, bottom + first * first
         if a * a > best * b:
             best, onset, size = a * a / b, k, a / b
-        later = first - signature[k + 1] * before[k]
-        top += later * min(max(miss, -3.5), 3.5)
-        bottom += later * later
-    ended = total = 0.0
-    for k in range(min(onset, 48)):
-        later = size * (signature[k] * now[k] - signature[k + 1] * before[k])
-        total += _loss(u[k]) - _loss(u[k] - later)
+        top += w[SPARE, k] * min(max(miss, -_LATER), _LATER)
+        bottom += w[SPARE, k] * w[SPARE, k]
+    ended = total = _ZERO
+    for k in range(min(onset, 36)):
+        total += _loss(w[misses, k]) - _loss(w[misses, k] - size * w[SPARE, k])
         ended = min(ended, total)
     return best / 2, onset, size, ended
 
 
-@compiled
-def _fixed_scan(
-    left: Work, u: Work, now: Work, before: Work, n: int, bonus: float
-) -> tuple[float, int, float]:
-    """The best onset for a fault that would leave the misses `left`: ratio, reading, evidence of an end."""
-    best, onset, total, ended = -1e9, 0, 0.0, 0.0
+@summing
+def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
+    """The best onset for a fault that would leave the misses `TRIAL`: ratio, reading, evidence of an end."""
     for k in range(n):
-        total += min(max(_loss(u[k]) - _loss(left[k] * now[k] - left[k + 1] * before[k]), -6), 6) + bonus
+        gained = w[RAW_LOSS, k] - _loss(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k])
+        w[SPARE, k] = min(max(gained, -_SIX), _SIX) + np.float32(bonus)
+    best, onset, total, ended = np.float32(-1e9), 0, _ZERO, _ZERO
+    for k in range(n):
+        total += w[SPARE, k]
         if total > best:
             best, onset = total, k
         if k < 24:
@@ -100,192 +166,243 @@ def _fixed_scan(
     return best, onset, ended
 
 
+@summing
+def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
+    """A sudden offset. Returns its sign, by which every signed figure is turned upward."""
+    for k in range(n):
+        w[TRIAL, k] = 1
+    ratio, onset, size, ended = _sized_scan(w, U, n)
+    sign = 1.0 if size >= 0 else -1.0
+    top = bottom = told = wobble = _ZERO
+    for k in range(onset + 1):
+        square = w[WEIGHT, k] * w[WEIGHT, k]
+        top, told, bottom = top + w[OWN, k] * square, told + w[RAW, k] * square, bottom + square
+    level = top / bottom
+    for k in range(onset + 1):
+        wobble += min(abs(w[OWN, k] - level) * w[WEIGHT, k], _SIX)
+    earlier = earlier_weight = leap = 0.0
+    for k in range(onset + 1, min(onset + 37, n)):
+        earlier += w[OWN, k] * w[WEIGHT, k] ** 2
+        earlier_weight += w[WEIGHT, k] ** 2
+    for k in range(min(3, onset + 1, n - onset - 1)):
+        leap += (w[OWN, onset - k] - w[OWN, onset + 1 + k]) * w[WEIGHT, onset] / 3
+    s[0], s[1], s[2], s[3], s[4] = ratio, onset, sign * level * unit, ended, sign
+    s[5], s[6] = sign * level * math.sqrt(bottom / (onset + 1)), wobble / (onset + 1)
+    s[7], s[8], s[9] = sign * earlier / (earlier_weight + 1e-9) * unit, sign * w[U, onset], sign * leap
+    s[10], s[11] = sign * told / bottom * unit, sign * w[DY, onset] * unit
+    fit[0], fit[1] = w[AGE, onset], told / bottom
+    return sign
+
+
+@summing
+def _stretches(w: Work, n: int, unit: float, sign: float, s: Floats) -> None:
+    """Level and roughness in ever longer stretches back from now."""
+    for k in range(n):
+        w[SPARE, k] = min(max(w[OWN, k] * w[WEIGHT, k], -2 * _SIX), 2 * _SIX) * w[WEIGHT, k]
+    first = 0
+    for stretch in range(len(_EDGES)):
+        count = min(_EDGES[stretch], n) - first
+        if count <= 0:
+            break
+        mean = shared = total = rough = moved = should = _ZERO
+        for j in range(count):
+            k = np.uintp(first + j)
+            weight = w[WEIGHT, k]
+            mean, shared, total = (
+                mean + w[SPARE, k],
+                shared + (w[RAW, k] - w[OWN, k]) * weight,
+                total + weight * weight,
+            )
+            rough += min(abs(w[U, k]), _SIX)
+            moved, should = moved + abs(w[DY, k]) * weight, should + abs(w[DE, k]) * weight
+        at = _PER_STRETCH * stretch
+        s[at], s[at + 1] = sign * mean / math.sqrt(total * count), sign * mean / total * unit
+        s[at + 2], s[at + 3], s[at + 4], s[at + 5] = (
+            sign * shared / count,
+            rough / count,
+            moved / count,
+            should / count,
+        )
+        first += count
+
+
+@summing
+def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, s: Floats, fit: Floats) -> None:
+    """A drift: a line from zero at each onset, and one through the whole window. Follows `_stretches`."""
+    best = slope = w0 = w1 = w2 = r0 = r1 = 0.0
+    onset = 0
+    for k in range(n):
+        age = np.float64(w[AGE, k])
+        top, bottom = age * r0 - r1, age * (age * w0 - 2 * w1) + w2
+        if top * top > best * bottom and k >= 6:
+            best, onset, slope = top * top / bottom, k, top / bottom
+        square = w[WEIGHT, k] * w[WEIGHT, k]
+        w0, w1, w2 = w0 + square, w1 + square * age, w2 + square * age * age
+        r0, r1 = r0 + w[SPARE, k], r1 + w[SPARE, k] * age
+    tilt = (r0 * w1 - r1 * w0) / (w0 * w2 - w1 * w1 + w0 * w0)
+    s[0], s[1], s[2] = best * (1 - rho) / 4, onset, sign * slope * w[AGE, onset] * unit
+    s[3], s[4], s[5] = sign * tilt * 100 * unit, sign * r0 / math.sqrt(w0 * n), math.sqrt(n / w0) * unit * 3
+    # A ramp that began before the window is read off the whole line.
+    fit[0], fit[1] = w[AGE, onset], (r0 + tilt * w1) / w0 if onset > n - 12 else slope * w[AGE, onset]
+
+
+@summing
+def _gain(w: Work, n: int, how: int, s: Floats, fit: Floats) -> None:
+    """Gain: of a speed itself, or of a level's swing about the week's mean."""
+    middle = _ZERO if how == SPEED else _sum(w, E, n) / np.float32(n)
+    for k in range(n):
+        w[TRIAL, k] = w[E, k] - middle
+    s[0], onset, size, s[3] = _sized_scan(w, RAW_U, n)
+    s[1], s[2] = onset, min(max(size, -2), 2)
+    fit[0], fit[1] = w[AGE, onset], 1 + size
+    best = 0.0
+    for slot in range(len(_GAINS) if how == SPEED else 0):
+        for k in range(n):
+            w[TRIAL, k] = w[Y, k] / _GAINS[slot] - w[E, k]
+        s[4 + slot], onset, ended = _fixed_scan(w, n, -math.log(_GAINS[slot]))
+        if s[4 + slot] > best:
+            best, s[7], s[8] = s[4 + slot], onset, ended
+            s[9] = (_sum(w, Y, onset + 1) + 1e-6) / (_sum(w, E, onset + 1) + 1e-3)
+            fit[0], fit[1] = w[AGE, onset], s[9]
+
+
+@summing
+def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
+    """Whitened misses two, or four, times as wide as they should be, and no longer lingering."""
+    mild = wild = most_mild = most_wild = ended = 0.0
+    onset = 0
+    for k in range(n):
+        square = w[U, k] * w[U, k]
+        mild += 0.375 * min(square, 12.0) - 0.693
+        wild += 0.469 * min(square, 20.0) - 1.386
+        most_wild = max(most_wild, wild)
+        if mild > most_mild:
+            most_mild, onset = mild, k
+        if k < 24:
+            ended = min(ended, mild)
+        elif mild < -20:
+            break
+    power = echo = jitter = 1e-6
+    for k in range(onset):
+        power += (w[OWN, k] * w[WEIGHT, k]) ** 2
+        echo += w[OWN, k] * w[OWN, k + 1] * w[WEIGHT, k] * w[WEIGHT, k + 1]
+        jitter += abs(w[OWN, k] - w[OWN, k + 1]) / onset
+    s[0], s[1], s[2], s[3], s[4], s[5] = (
+        most_wild,
+        most_mild,
+        ended,
+        onset,
+        3 * echo / (power + 1),
+        jitter * unit,
+    )
+    fit[0], fit[1] = w[AGE, onset], jitter / 1.13
+
+
+@summing
+def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
+    """Readings that leap away from what is expected, and from the readings on both sides."""
+    for k in range(n):
+        if abs(w[RAW, k]) * w[WEIGHT, k] <= 2.5:
+            continue
+        leap, up = abs(w[RAW, k]), np.sign(w[RAW, k])
+        if k + 1 < n:
+            leap = min(leap, (w[RAW, k] - w[RAW, k + 1]) * up)
+            leap = min(leap, w[DY, k] * up) if w[AGE, k + 1] - w[AGE, k] == 1 else leap
+        if k > 0:
+            leap = min(leap, (w[RAW, k] - w[RAW, k - 1]) * up)
+            leap = min(leap, -w[DY, k - 1] * up) if w[AGE, k] - w[AGE, k - 1] == 1 else leap
+        height = leap * w[WEIGHT, k]
+        if height > 2.5:
+            slot = 0 if k == 0 else 2 if k < 12 else 4 if k < 30 else 6
+            s[slot], s[slot + 1] = max(s[slot], height), max(s[slot + 1], leap * unit)
+        if height > 4 and leap * unit > 2:
+            s[8] += 1
+            s[9] = s[9] or 30 / (k + 1)
+            if fit[1] == 0 or w[AGE, k] - fit[0] <= 60:
+                fit[0], fit[1] = w[AGE, k], max(fit[1], leap)
+
+
+@summing
+def _clock(w: Work, n: int, how: int, expected: Floats, s: Floats, fit: Floats) -> None:
+    """The readings match what was expected some hours before, or after."""
+    n = min(n, _CLOCK_READINGS)
+    for hours in _CLOCK_SHIFTS:
+        for k in range(n + 1):
+            t = len(expected) - 1 - int(w[AGE, k]) - hours
+            then = w[Y, k] - expected[np.uintp(t)] if 0 <= t < len(expected) else _NAN
+            w[TRIAL, k] = then if then == then else w[RAW, k]
+        if how == ANGLE:
+            for k in range(n + 1):
+                w[TRIAL, k] = wrapped(w[TRIAL, k], how)
+        ratio, onset, ended = _fixed_scan(w, n, 0.0)
+        if ratio > max(s[0], s[1]):
+            s[2], s[3], fit[0], fit[1] = onset, ended, w[AGE, onset], hours
+            left = before = _ZERO
+            for k in range(onset + 1):
+                left += min(abs(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]), _SIX)
+                before += min(abs(w[RAW_U, k]), _SIX)
+            s[4], s[5] = 2 * left / (onset + 1), 2 * before / (onset + 1)
+        s[0 if hours > 0 else 1] = max(s[0 if hours > 0 else 1], ratio)
+
+
+@summing
+def _flat(w: Work, n: int, unit: float, resting: bool, s: Floats, fit: Floats) -> None:
+    """A flat line, against how much the weather moved and how often this sensor repeats itself."""
+    run, low, high, moved, repeats = 1, w[E, 0], w[E, 0], 0.0, 0
+    while run < n and w[Y, run] == w[Y, 0]:
+        low, high = min(low, w[E, run]), max(high, w[E, run])
+        moved += min(abs(w[DE, run - 1]) * w[WEIGHT, run], 3)
+        run += 1
+    for k in range(n):
+        repeats += w[DY, k] == 0
+    s[0], s[1], s[2], s[3], s[4] = (
+        run - 1,
+        moved,
+        (high - low) * unit,
+        5 * max(repeats - run, 0) / (n - run + 5),
+        resting,
+    )
+    fit[0], fit[1] = w[AGE, run - 1], w[Y, 0]
+
+
 @compiled
 def _measure(
     observed: Floats, expected: Floats, local: Floats, sigma: Floats, carry: Floats, tolerance: Floats,
     method: Rows, ceiling: Floats, rows: Rows, ends: Rows, spans: Rows, figures: Floats, fits: Floats,
 ) -> None:  # fmt: skip
-    # Each holds the window's readings, newest first, with a 0 after the oldest.
-    work = np.zeros((12, WINDOW + 1), np.float32)
-    age, y, e, raw, own, weight, now = work[0], work[1], work[2], work[3], work[4], work[5], work[6]
-    before, u, raw_u, trial, spare = work[7], work[8], work[9], work[10], work[11]
+    w = np.zeros((SPARE + 1, WINDOW + 8), np.float32)
     for i in range(len(rows)):
-        row, end, f, fit = rows[i], ends[i], figures[i], fits[i]
-        how, unit, n = method[row], 1 / tolerance[row], 0
-        for back in range(min(spans[i], end + 1)):
-            t = end - back
-            miss = wrapped(observed[row, t] - expected[row, t], how)
-            if not np.isnan(miss):
-                age[n], y[n], e[n], weight[n] = back, observed[row, t], expected[row, t], 1 / sigma[row, t]
-                raw[n], own[n] = miss, miss - local[row, t]
-                n += 1
-        raw[n] = own[n] = weight[n] = trial[n] = 0
-        rho = carry[row]
-        boost = 1 / math.sqrt(1 - rho * rho)
-        for k in range(n):
-            link, scale = rho, boost
-            if k == n - 1 or age[k + 1] - age[k] > 1:
-                link = 0.0 if k == n - 1 else rho ** (age[k + 1] - age[k])
-                scale = 1 / math.sqrt(1 - link * link)
-            # Whitened, a series v becomes v[k] * now[k] - v[k + 1] * before[k].
-            now[k], before[k] = weight[k] * scale, weight[k + 1] * link * scale
-            u[k] = own[k] * now[k] - own[k + 1] * before[k]
-            raw_u[k] = raw[k] * now[k] - raw[k + 1] * before[k]
-            trial[k] = 1
-
-        # A step. Everything signed is then turned so that this step is upward.
-        ratio, onset, size, ended = _sized_scan(trial, u, now, before, n)
-        sign = 1.0 if size >= 0 else -1.0
-        top = bottom = told = 0.0
-        for k in range(onset + 1):
-            top += own[k] * weight[k] ** 2
-            told += raw[k] * weight[k] ** 2
-            bottom += weight[k] ** 2
-        level, wobble = top / bottom, 0.0
-        for k in range(onset + 1):
-            wobble += min(abs(own[k] - level) * weight[k], 6)
-        earlier = earlier_weight = near = 0.0
-        for k in range(onset + 1, min(onset + 49, n)):
-            earlier += own[k] * weight[k] ** 2
-            earlier_weight += weight[k] ** 2
-        for k in range(3):
-            if onset - k >= 0 and onset + 1 + k < n:
-                near += (own[onset - k] - own[onset + 1 + k]) * weight[onset] / 3
-        s = f[_SCANS:]
-        s[0], s[1], s[2], s[3], s[4] = ratio, onset, sign * level * unit, ended, sign
-        s[5], s[6] = sign * level * math.sqrt(bottom / (onset + 1)), wobble / (onset + 1)
-        s[7], s[8], s[9] = sign * earlier / (earlier_weight + 1e-9) * unit, sign * u[onset], sign * near
-        s[10] = sign * told / bottom * unit
-        fit[OFFSET, 0], fit[OFFSET, 1] = age[onset], told / bottom
-
-        first = 0
-        for stretch in range(len(_EDGES)):
-            last = min(_EDGES[stretch], n)
-            if last > first:
-                mean = shared = total = rough = moved = should = 0.0
-                for k in range(first, last):
-                    mean += min(max(own[k] * weight[k], -12), 12) * weight[k]
-                    shared += (raw[k] - own[k]) * weight[k]
-                    total += weight[k] ** 2
-                    rough += min(abs(u[k]), 6)
-                    if k + 1 < n:
-                        moved += abs(wrapped(y[k] - y[k + 1], how)) * weight[k]
-                        should += abs(wrapped(e[k] - e[k + 1], how)) * weight[k]
-                g, count = f[_PER_STRETCH * stretch :], last - first
-                g[0], g[1] = sign * mean / math.sqrt(total * count), sign * mean / total * unit
-                g[2], g[3], g[4], g[5] = sign * shared / count, rough / count, moved / count, should / count
-            first = last
-
-        # A ramp, as a line through the misses after each onset; and one through the whole window.
-        best = slope = w0 = w1 = w2 = r0 = r1 = 0.0
-        onset = 0
-        for k in range(n):
-            top, bottom = (age[k] + 1) * r0 - r1, (age[k] + 1) ** 2 * w0 - 2 * (age[k] + 1) * w1 + w2
-            if k >= 6 and top * top > best * bottom:
-                best, onset, slope = top * top / bottom, k, top / bottom
-            w, z = weight[k] ** 2, min(max(own[k] * weight[k], -12), 12) * weight[k]
-            w0, w1, w2, r0, r1 = w0 + w, w1 + w * age[k], w2 + w * age[k] ** 2, r0 + z, r1 + z * age[k]
-        tilt = (r0 * w1 - r1 * w0) / (w0 * w2 - w1 * w1 + w0 * w0)
-        s[11], s[12], s[13] = best * (1 - rho) / 4, onset, sign * slope * (age[onset] + 1) * unit
-        s[14], s[15] = sign * tilt * 100 * unit, sign * r0 / math.sqrt(w0 * n)
-        fit[DRIFT, 0], fit[DRIFT, 1] = age[onset], slope * (age[onset] + 1)
-
-        # Gain: of the speed itself, or of the swing about the week's mean.
-        middle = 0.0
-        if how != SPEED:
-            for k in range(n):
-                middle += e[k] / n
+        row, f, fit = rows[i], figures[i], fits[i]
+        first, stop = max(ends[i] + 1 - WINDOW, 0), ends[i] + 1
+        how, unit, rho, told = (
+            method[row],
+            1 / np.float64(tolerance[row]),
+            np.float64(carry[row]),
+            expected[row, first:stop],
+        )
+        span = min(spans[i], stop - first)
+        n = _gather(
+            observed[row, first:stop], told, local[row, first:stop], sigma[row, first:stop], span, rho, how, w
+        )
+        sign = _step(w, n, unit, f[_STEP:], fit[OFFSET])
+        _stretches(w, n, unit, sign, f)
+        _ramp(w, n, unit, sign, rho, f[_RAMP:], fit[DRIFT])
         if how != ANGLE:
-            for k in range(n):
-                trial[k] = e[k] - middle
-            s[16], onset, size, s[19] = _sized_scan(trial, raw_u, now, before, n)
-            s[17], s[18] = onset, min(max(size, -2), 2)
-            fit[GAIN, 0], fit[GAIN, 1] = age[onset], 1 + size
-        if how == SPEED:
-            best = 0.0
-            for slot in range(len(_GAINS)):
-                for k in range(n):
-                    trial[k] = y[k] / _GAINS[slot] - e[k]
-                s[20 + slot], onset, ended = _fixed_scan(
-                    trial, raw_u, now, before, n, -math.log(_GAINS[slot])
-                )
-                if s[20 + slot] > best:
-                    best, s[23], s[24] = s[20 + slot], onset, ended
-                    top = bottom = 1e-6
-                    for k in range(onset + 1):
-                        top, bottom = top + y[k], bottom + e[k]
-                    s[25] = top / bottom
-                    fit[GAIN, 0], fit[GAIN, 1] = age[onset], top / bottom
-
-        # Noise: whitened misses two or four times as wide as they should be.
-        mild = wild = 0.0
-        onset = 0
-        for k in range(n):
-            square = u[k] * u[k]
-            mild += 0.375 * min(square, 12) - 0.693
-            wild += 0.469 * min(square, 20) - 1.386
-            s[26], s[28] = max(s[26], wild), min(s[28], mild if k < 24 else 0)
-            if mild > s[27]:
-                s[27], onset = mild, k
-        power = echo = jitter = 0.0
-        for k in range(onset + 1):
-            power += (own[k] * weight[k]) ** 2
-            if k < onset:
-                echo += own[k] * own[k + 1] * weight[k] * weight[k + 1]
-                jitter += abs(own[k] - own[k + 1]) / onset
-        s[29], s[30], s[31] = onset, 3 * echo / (power + 1e-6), jitter * unit
-        fit[NOISE, 0], fit[NOISE, 1] = age[onset], jitter / 1.13
-
-        # Spikes: a reading that leaps away from the ones on both sides of it, and from what is expected.
-        for k in range(n):
-            leap = abs(raw[k])
-            for side in (k - 1, k + 1):
-                if 0 <= side < n:
-                    leap = min(leap, (raw[k] - raw[side]) * np.sign(raw[k]))
-                    if age[max(k, side)] - age[min(k, side)] == 1:
-                        leap = min(leap, wrapped(y[k] - y[side], how) * np.sign(raw[k]))
-            height = leap * weight[k]
-            if height > 2:
-                slot = 32 + 2 * (0 if k == 0 else 1 if k < 12 else 2 if k < 36 else 3)
-                s[slot], s[slot + 1] = max(s[slot], height), max(s[slot + 1], leap * unit)
-                if height > 4 and leap * unit > 2:
-                    s[40] += 1
-                    if fit[SPIKES, 1] == 0 or age[k] - fit[SPIKES, 0] <= 60:
-                        fit[SPIKES, 0], fit[SPIKES, 1] = age[k], max(fit[SPIKES, 1], leap)
-
-        # A clock that is out: the readings match what was expected some hours before or after.
-        for hours in _CLOCK_SHIFTS:
-            for k in range(n):
-                t = end - int(age[k]) - hours
-                then = expected[row, t] if max(end - WINDOW, -1) < t <= end else np.nan
-                trial[k] = raw[k] if np.isnan(then) else wrapped(y[k] - then, how)
-            ratio, onset, ended = _fixed_scan(trial, raw_u, now, before, n, 0.0)
-            slot = 41 if hours > 0 else 42
-            if ratio > max(s[41], s[42]):
-                s[43], s[44] = onset, ended
-                fit[CLOCK, 0], fit[CLOCK, 1] = age[onset], hours
-            s[slot] = max(s[slot], ratio)
-
-        # A flat line, against how much the weather moved and how often this sensor repeats itself.
-        run, low, high, moved = 1, e[0], e[0], 0.0
-        while run < n and y[run] == y[0]:
-            low, high = min(low, e[run]), max(high, e[run])
-            moved += min(abs(wrapped(e[run] - e[run - 1], how)) * weight[run], 3)
-            run += 1
-        repeats = 0.0
-        for k in range(run, n - 1):
-            repeats += y[k] == y[k + 1]
-        s[45], s[46], s[47], s[48] = run - 1, moved, (high - low) * unit, 5 * repeats / (n - run + 5)
-        s[49] = y[0] >= ceiling[row] - 1 or abs(y[0]) * unit < (0.01 if how == SPEED else 0.7)
-        fit[STUCK, 0], fit[STUCK, 1] = age[run - 1], y[0]
-
-        s[50], s[51], s[52] = sign * own[0] * weight[0], sign * u[0], math.sqrt(n / w0) * unit * 3
-        s[53], s[54] = n / 24, 3 * rho
+            _gain(w, n, how, f[_GAIN:], fit[GAIN])
+        _noise(w, n, unit, f[_NOISE:], fit[NOISE])
+        _spikes(w, n, unit, f[_SPIKES:], fit[SPIKES])
+        _clock(w, n, how, told, f[_CLOCK:], fit[CLOCK])
+        resting = w[Y, 0] >= ceiling[row] - 1 or abs(w[Y, 0]) * unit < (0.01 if how == SPEED else 0.7)
+        _flat(w, n, unit, resting, f[_FLAT:], fit[STUCK])
+        f[_LAST], f[_LAST + 1], f[_LAST + 2], f[_LAST + 3] = (
+            sign * w[OWN, 0] * w[WEIGHT, 0],
+            sign * w[U, 0],
+            n / 24,
+            3 * rho,
+        )
         recent = min(n, 12)
-        for k in range(recent):
-            spare[k] = raw[k] * weight[k]
         if recent >= 6:
-            f[RECENT_LEVEL] = median(spare, recent)
             for k in range(recent):
-                spare[k] = abs(spare[k])
-            f[RECENT_MISS] = median(spare, recent)
+                w[TRIAL, k] = w[RAW, k] * w[WEIGHT, k]
+                w[SPARE, k] = abs(w[TRIAL, k])
+            f[RECENT_LEVEL], f[RECENT_MISS] = median(w[TRIAL], recent), median(w[SPARE], recent)

@@ -19,8 +19,8 @@ from rwis.weather.variables import VARIABLES
 MEMORY_DAYS = 30
 PENALTY = 25.0
 SIBLINGS = 3
-LATELY_HOURS = 6
-SPREAD_INPUTS = CONDITIONS + 4
+UNREST_HOURS = 24
+SPREAD_INPUTS = CONDITIONS + 5
 SETTLED_HOURS = 240
 """With fewer hours learned than this, the spread allows for a site that is not known yet."""
 _DEVIATION_PER_MISS = 1.25
@@ -223,20 +223,24 @@ def robust_weight(miss: Floats, usual_miss: Floats) -> Floats:
 
 
 def relative_miss(miss: Floats, baseline: Baseline) -> Floats:
-    return np.minimum(np.abs(miss) / baseline.usual_miss[:, None], np.float32(5))
+    return np.minimum(np.abs(miss) / baseline.usual_miss[:, None], np.float32(6))
 
 
 def unrest(relative: Floats, baseline: Baseline, rows: Rows) -> Floats:
     """How far these rows' neighbours miss in each hour, as a multiple of what is usual for them."""
-    around = take_rows(relative, baseline.neighbours[rows, :10])
+    around = take_rows(relative, baseline.neighbours[rows])
     known = ~np.isnan(around)
     return ((np.where(known, around, 0).sum(axis=1) + 1) / (known.sum(axis=1) + 1)).astype(np.float32)
 
 
-def spread_inputs(conditions: Floats, departure: Floats, unrest_now: Floats, unrest_lately: Floats) -> Floats:
-    more = np.log([np.abs(departure) + 0.2, unrest_now + 0.1, unrest_lately + 0.1])
-    ones = np.ones((*departure.shape, 1), np.float32)
-    return np.concatenate([conditions, np.moveaxis(more, 0, -1), ones], axis=-1, dtype=np.float32)
+def spread_inputs(conditions: Floats, departure: Floats, unrest: Floats) -> Floats:
+    """`unrest` ends with the same hours as the others, and has up to `UNREST_HOURS` more before them."""
+    hours = departure.shape[1]
+    padded = np.concatenate([np.ones((len(unrest), UNREST_HOURS), np.float32), unrest], axis=1)
+    totals = padded[:, -hours - UNREST_HOURS :].cumsum(axis=1)
+    means = [(totals[:, -hours:] - totals[:, -hours - span : -span]) / span for span in (1, 6, UNREST_HOURS)]
+    more = np.moveaxis(np.log(np.array([np.abs(departure) + 0.1, *means]) + np.float32(0.1)), 0, -1)
+    return np.concatenate([conditions, more, np.ones_like(more[..., :1])], axis=-1, dtype=np.float32)
 
 
 def spread_factor(baseline: Baseline, rows: Rows, figures: Floats) -> Floats:
@@ -271,13 +275,6 @@ def sibling_misses(bounded: Floats, siblings: Rows, conditions: Floats) -> Float
     others = np.nan_to_num(take_rows(bounded, siblings))
     moist = np.exp(-0.5 * np.square(conditions[:, None, :, inputs.DRYNESS].astype(np.float32)))
     return np.concatenate([others * moist, others * (1 - moist)], axis=1)
-
-
-def lately(unrest: Floats) -> Floats:
-    """The mean of each hour and the few before it."""
-    padded = np.concatenate([np.ones((len(unrest), LATELY_HOURS - 1), np.float32), unrest], axis=1)
-    total: Floats = np.add.reduce([padded[:, lag : lag + unrest.shape[1]] for lag in range(LATELY_HOURS)])
-    return total / np.float32(LATELY_HOURS)
 
 
 def learn(
