@@ -6,8 +6,9 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from rwis.errors import RwisError, UnavailableError
+from rwis.errors import RwisError
 from rwis.services.queries import Described
+from rwis.store.database import DatabaseDownError
 
 log = logging.getLogger(__name__)
 _MOST_LISTED = 5
@@ -26,7 +27,7 @@ def problem(status: int, detail: str) -> JSONResponse:
 def report_problems(app: FastAPI) -> None:
     @app.exception_handler(RwisError)
     async def ours(request: Request, error: RwisError) -> JSONResponse:
-        if isinstance(error, UnavailableError):
+        if isinstance(error, DatabaseDownError):
             # The driver's words name hosts and users, and the caller's token could not be checked.
             log.warning("database unavailable", extra={"cause": str(error)})
             return problem(503, "The database is not available. The service recovers by itself; try again.")

@@ -1,6 +1,7 @@
 """Serving the application, with the jobs beside it."""
 
 import logging
+import os
 import signal
 import socket
 from collections.abc import Iterator
@@ -21,15 +22,16 @@ _SHORT_TOKEN = 16
 
 
 @contextmanager
-def listening(host: str, port: int) -> Iterator[socket.socket]:
-    """Take the port first, so that a busy one is reported before any long work."""
+def bound(host: str, port: int) -> Iterator[socket.socket]:
+    """Take the port first, so that a busy one is reported before any long work. `serve` opens it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        cause = (error.strerror or str(error)).partition(" (while")[0]
-        raise UnavailableError(f"Cannot listen on {host} port {port}: {cause}. See --port.") from None
-    with listener:
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            cause = error.strerror or error
+            raise UnavailableError(f"Cannot listen on {host} port {port}: {cause}. See --port.") from None
         yield listener
 
 
@@ -59,6 +61,7 @@ def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated:
         # uvicorn raises the signal again once it is done; this makes that harmless, so the jobs get stopped.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, server.handle_exit)
+        listener.listen(config.backlog)
         _announce(settings, listener)
         background.start()
         try:

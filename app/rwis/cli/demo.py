@@ -1,3 +1,69 @@
+import secrets
+import signal
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from rwis.cli.terminal import progress_bars
+
 commands = typer.Typer()
+
+_WELCOME = """
+This network is SIMULATED: {stations} made-up stations with {faults} seeded faults.
+
+  Dashboard   {url}/
+  API         {url}/docs
+  Token       {token}
+
+The token is an admin's, and lasts for this run. Try an operator's action with it:
+
+  curl '{url}/alerts?state=open'
+  curl -X POST -H 'Authorization: Bearer {token}' {url}/alerts/{alert}/acknowledge
+
+New readings arrive every hour. Ctrl-C stops the demo and deletes its data."""
+
+
+@commands.command()
+def demo(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 8000,
+) -> None:
+    """Serve a simulated network with faults, trained and scored.
+
+    It needs no network, works in a scratch folder, and ignores rwis.toml and RWIS_* variables.
+    """
+    typer.echo("Simulating a road weather network, training on it and scoring it...", err=True)
+    from rwis.api import server
+    from rwis.jobs.logs import configure_logs
+    from rwis.services.alerts import Findings, list_incidents
+    from rwis.services.context import Service
+    from rwis.services.demo import STATIONS, Demo
+    from rwis.settings import Settings
+
+    # So that the scratch folder goes, also when the demo is stopped before it serves.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    token = f"rwis_{secrets.token_urlsafe(24)}"
+    with (
+        server.bound("127.0.0.1", port) as listener,
+        tempfile.TemporaryDirectory(prefix="rwis-demo-") as scratch,
+    ):
+        settings = Settings.only(
+            database_url=f"sqlite:///{Path(scratch, 'demo.db')}",
+            model_dir=Path(scratch, "models"),
+            admin_token=token,
+            log_format="text",
+            log_level="warning",
+        )
+        configure_logs(settings)
+        with settings.database() as database:
+            network = Demo(database, settings, datetime.now(UTC))
+            with progress_bars() as progress:
+                network.prepare(progress)
+            with Service(settings, database).read() as context:
+                worst = [incident.alerts[0].id for incident in list_incidents(context, Findings()).items]
+            facts = {"stations": STATIONS, "faults": len(network.faults), "alert": next(iter(worst), 1)}
+            typer.echo(_WELCOME.format(url=server.address(listener), token=token, **facts))
+            with network.running():
+                server.serve(settings, listener, jobs=True, simulated=True)

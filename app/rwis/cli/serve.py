@@ -24,5 +24,5 @@ def serve(
     chosen = {name: value for name, value in (("host", host), ("port", port)) if value is not None}
     settings = load_settings().model_copy(update=chosen)
     configure_logs(settings)
-    with server.listening(settings.host, settings.port) as listener:
+    with server.bound(settings.host, settings.port) as listener:
         server.serve(settings, listener, jobs=jobs)
