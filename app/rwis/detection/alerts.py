@@ -31,13 +31,16 @@ class Holds(PerSensor):
     """An operator dismissed what this check found, and it has not let go since."""
     dismissed_size: Floats
     dismissed_cause: Rows
+    namer: Rows
+    named_at: Rows
+    """The check that last named the open alert, and the hour in which it did."""
     since: Rows
     """Readings before this hour belong to a closed alert, and are not evidence any more."""
 
     @classmethod
     def fresh(cls, count: int) -> "Holds":
-        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros(count, np.intp)
-        return cls(flags, flags.copy(), np.zeros(count, np.float32), zeros, zeros.copy())
+        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros((4, count), np.intp)
+        return cls(flags, flags.copy(), np.zeros(count, np.float32), *zeros)
 
 
 class AlertBook:
@@ -73,7 +76,10 @@ class AlertBook:
         owners = holds.held[rows].argmax(axis=1)
         sure = (objecting[rows] & (strength[rows] >= CONFIRM)).any(axis=1)
         for row, owner, confirmed in zip(rows.tolist(), owners.tolist(), sure.tolist(), strict=True):
-            if objecting[row, owner]:
+            # Just after a repair a blunter check may object a little longer; it does not rename the fault.
+            may_name = row not in self.open or owner <= holds.namer[row] or hour - holds.named_at[row] > 24
+            if objecting[row, owner] and may_name:
+                holds.namer[row], holds.named_at[row] = owner, hour
                 self._diagnose(row, hour, checks[owner], neighbours, details.get(row, ""))
             if confirmed and self.open[row].confirmed_at is None:
                 self.open[row] = replace(self.open[row], confirmed_at=hour)

@@ -64,6 +64,8 @@ def compare_with_neighbours(
     steady, amount = np.abs(level) > 0.8 * miss, miss * series.sigma[rows, column]
     limit = np.where(known, GROSS_DEVIATIONS, _UNJUDGED_DEVIATIONS)
     strength = np.minimum(miss / limit, amount / (1.5 * series.tolerance[rows]))
+    now = np.abs(series.observed[rows, column] - series.expected[rows, column]) / series.sigma[rows, column]
+    strength = np.where(now >= limit / 2, strength, np.minimum(strength, 0.9))
     age, size = fits[:, OFFSET].T
     cause = np.where(steady, _named(np.full(len(rows), OFFSET), size, method), CAUSE["erratic"])
     sound = (miss > 0) & (strength < 0.6)

@@ -189,12 +189,11 @@ class Scoring:
         miss = self.layout.difference(values, window.expected[:, t])
         vouched = np.where(window.standing[:, t] == TRUSTED, miss, np.float32(np.nan))[:, None]
 
-        window.unrest[rows, t : t + 1] = unrest = baselines.unrest(
-            baselines.relative_miss(vouched, baseline), baseline, rows
-        )
-        lately = baselines.lately(window.unrest[rows, t + 1 - baselines.LATELY_HOURS : t + 1])[:, -1:]
+        relative = baselines.relative_miss(vouched, baseline)
+        window.unrest[rows, t : t + 1] = baselines.unrest(relative, baseline, rows)
+        unrest = window.unrest[rows, t - baselines.UNREST_HOURS : t + 1]
         factor = baselines.spread_factor(
-            baseline, rows, baselines.spread_inputs(conditions, departure, unrest, lately)
+            baseline, rows, baselines.spread_inputs(conditions, departure, unrest)
         )
         window.sigma[rows, t : t + 1] = baselines.spread(baseline, rows, factor)
         bounded = baselines.bounded_miss(vouched, window.sigma[:, t : t + 1])

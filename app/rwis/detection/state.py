@@ -15,7 +15,7 @@ from rwis.detection.silence import Absence
 from rwis.detection.streaks import Streak
 from rwis.detection.stuck import Runs
 from rwis.detection.verdicts import Alert
-from rwis.predictors.baseline import Baseline, Layout
+from rwis.predictors.baseline import UNREST_HOURS, Baseline, Layout
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.panel import LOOKBACK
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
@@ -48,7 +48,9 @@ class Window(PerSensor):
 
         standing = np.zeros((count, hours or _RECENT), np.int8)
         week = filled(WINDOW), filled(WINDOW, 0), filled(WINDOW)
-        return cls(filled(KEPT_HOURS), standing, *week, filled(_RECENT), filled(_RECENT), filled(8, 1))
+        return cls(
+            filled(KEPT_HOURS), standing, *week, filled(_RECENT), filled(_RECENT), filled(UNREST_HOURS, 1)
+        )
 
     def paste(self, rows: Rows | slice, source: "Window", behind: int = 0) -> None:
         """Copy in what overlaps of a window that ends `behind` hours before this one does."""

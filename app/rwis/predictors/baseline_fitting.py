@@ -124,9 +124,7 @@ def fit_spread(
         unrest[rows] = model.unrest(relative, baseline, rows)
 
     def figures(rows: Rows) -> Floats:
-        return model.spread_inputs(
-            conditions[rows], departure[rows], unrest[rows], model.lately(unrest[rows])
-        )
+        return model.spread_inputs(conditions[rows], departure[rows], unrest[rows])
 
     for group in groups:
         sample = rng.permutation(group)[:150]
