@@ -8,6 +8,11 @@ from tests.fixtures.postgres import Cluster, find_programs
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_configure(config):
+    # Apprise imports it.
+    config.addinivalue_line("filterwarnings", "ignore:'imghdr' is deprecated:DeprecationWarning")
+
+
 def pytest_sessionfinish(session):
     """In CI everything is installed, so a skipped test is a failure."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
@@ -44,7 +49,8 @@ def cluster():
 
 @pytest.fixture
 def postgres_url(cluster):
-    return cluster.create()
+    with cluster.database() as url:
+        yield url
 
 
 @pytest.fixture

@@ -154,6 +154,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name="scoring_pk"),
     )
     op.create_table(
+        "sessions",
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("token", sa.Text(), nullable=False),
+        sa.Column("expires_at", INSTANT, nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="sessions_pk"),
+    )
+    op.create_table(
         "stations",
         sa.Column("number", sa.Integer(), nullable=False),
         sa.Column("id", NAME, nullable=False),

@@ -47,6 +47,16 @@ def due_feeds(connection: sa.Connection, settings: Settings, now: datetime) -> l
     return [feed for feed in settings.all_feeds if due(feed.name)]
 
 
+def backfilling(connection: sa.Connection, settings: Settings, now: datetime) -> bool:
+    """Whether a feed has lately broken off days short of the present, and is worth waiting for."""
+    patience = timedelta(hours=settings.stale_hours)
+    return any(
+        state.failing_since and now - state.failing_since < patience
+        for state in pulse.feed_states(connection).values()
+        if state.watermark is None or now - state.watermark > timedelta(days=1)
+    )
+
+
 def pull_feeds(
     database: Database,
     settings: Settings,

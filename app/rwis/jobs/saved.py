@@ -24,11 +24,6 @@ log = logging.getLogger(__name__)
 Loaded = TypeVar("Loaded")
 
 
-def first_hour_from(time: datetime) -> int:
-    """The first whole hour that is not before `time`."""
-    return hour_of(time + HALF_HOUR)
-
-
 def hours_with_readings(connection: sa.Connection) -> range:
     """From the first reading's hour to the last closed hour that has one."""
     span = reading_span(connection, time_of(last_closed_hour(datetime.now(UTC))) + HALF_HOUR)

@@ -16,7 +16,7 @@ from rwis.detection.model import Model
 from rwis.detection.state import State
 from rwis.detection.verdicts import Alert
 from rwis.jobs.messages import incident_messages
-from rwis.jobs.saved import first_hour_from, hours_with_readings, newest_state
+from rwis.jobs.saved import hours_with_readings, newest_state
 from rwis.jobs.succession import Succession
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
@@ -26,10 +26,10 @@ from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keep
 from rwis.store.database import Database
 from rwis.store.orders import load_orders
 from rwis.store.readings import load_grid
-from rwis.store.stations import count_sensors, enrol_sensors, load_stations
+from rwis.store.stations import count_sensors, load_stations
 from rwis.store.verdicts import DAY
 from rwis.store.versions import sweep_folders, write_folder
-from rwis.weather.grid import last_closed_hour
+from rwis.weather.grid import first_hour_from, last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
 _CELLS_PER_BLOCK = 2_500_000
@@ -109,8 +109,6 @@ class _Scorer:
                 since = stop
             hour = stop
         self.progress("Scoring", 1.0)
-        if first < end:
-            log.info("scored", extra={"hours": end - first, "again": done - first})
         return range(first, end)
 
     def _first_change(self, again: bool) -> int:
@@ -160,7 +158,6 @@ class _Scorer:
     ) -> None:
         self.start = min(self.start or scored.verdicts.start, scored.verdicts.start)
         self.revision = scoring.advance(connection, self.revision, start=self.start, **position)
-        enrol_sensors(connection, scored.verdicts.sensors.ids)
         verdicts.save_verdicts(connection, scored.verdicts, version)
 
     def _commit(self, scored: Scored, version: int | None, stations: pd.DataFrame, since: int) -> None:
@@ -180,4 +177,5 @@ class _Scorer:
             news = record_alerts(connection, self.found.values(), since)
             outbox.enqueue(connection, incident_messages(news, stations, self.settings, watching_from))
         self.marks, self.found = [], {}
+        log.info("scored", extra={"first": time_of(since).isoformat(), "hours": stop - since})
         sweep_folders(self.settings.model_dir, "state", self.checkpoints.values(), 0)

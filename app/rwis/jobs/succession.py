@@ -1,4 +1,4 @@
-"""Which model scores each hour, and when the next is trained: by the hours of the data, as in `rwis check`."""
+"""Which model scores each hour, and when the next is trained. The schedule is that of `rwis check`."""
 
 from rwis.detection.model import Model
 from rwis.detection.training import MIN_HOURS, next_training

@@ -13,7 +13,7 @@ import joblib
 from rwis.detection.model import Model
 from rwis.detection.training import MIN_HOURS, compare, train
 from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
-from rwis.jobs.saved import first_hour_from, hours_with_readings, load_model, newest_state
+from rwis.jobs.saved import hours_with_readings, load_model, newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import runs, versions
@@ -24,10 +24,12 @@ from rwis.store.readings import load_grid
 from rwis.store.runs import Run
 from rwis.store.scoring import position
 from rwis.store.stations import load_stations
-from rwis.weather.grid import time_of
+from rwis.weather.grid import first_hour_from, time_of
 
 log = logging.getLogger(__name__)
 _MOST_CRASHES = 3
+_MOST_THREADS = 4
+"""Each one holds its own share of the history in memory."""
 
 
 def train_now(
@@ -147,7 +149,8 @@ def _keep(
 @contextmanager
 def _workers(settings: Settings) -> Iterator[None]:
     if settings.dask_scheduler is None:
-        yield
+        with joblib.parallel_config(backend="threading", n_jobs=min(joblib.cpu_count(), _MOST_THREADS)):
+            yield
         return
     try:
         from distributed import Client

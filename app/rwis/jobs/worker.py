@@ -14,18 +14,20 @@ from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from rwis.detection.training import MIN_HOURS
 from rwis.errors import RwisError
 from rwis.jobs.notify import notify_due, open_channel
-from rwis.jobs.pull import due_feeds, last_slot, pull_feeds
+from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
+from rwis.jobs.saved import hours_with_readings
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
-from rwis.jobs.train import see_through
+from rwis.jobs.train import see_through, train_now
 from rwis.settings import Settings
 from rwis.store import pulse
 from rwis.store.database import DatabaseDownError
 from rwis.store.runs import unfinished_run
 from rwis.store.scoring import marks, position
-from rwis.store.versions import version_problem
+from rwis.store.versions import live_version, version_problem
 from rwis.weather.grid import hour_of, time_of
 
 log = logging.getLogger(__name__)
@@ -96,12 +98,23 @@ class Worker:
                 self._recorded("pull", lambda: pull_feeds(database, settings, feeds, None, self._progress))
             slot = last_slot(settings, now)
             if feeds or self._scoring_due(slot):
-                until = time_of(hour_of(slot))
-                self._recorded("score", lambda: score_due(database, settings, until, self._progress))
+                self._recorded("score", lambda: self._score(time_of(hour_of(slot))))
             with database.read() as connection:
                 tidied = pulse.job_states(connection).get("tidy")
             if tidied is None or now - tidied.started_at > _TIDY_EVERY:
                 self._recorded("tidy", lambda: tidy(database, settings, self._progress))
+
+    def _score(self, until: datetime) -> None:
+        with self.database.read() as connection:
+            fresh = position(connection).stop is None
+            if fresh and backfilling(connection, self.settings, datetime.now(UTC)):
+                return
+            untrained = fresh and live_version(connection) is None
+            # One training on all that history is quicker than living through it with several.
+            train_first = untrained and len(hours_with_readings(connection)) > 2 * MIN_HOURS
+        if train_first:
+            train_now(self.database, self.settings, progress=self._progress)
+        score_due(self.database, self.settings, until, self._progress)
 
     def _scoring_due(self, slot: datetime) -> bool:
         with self.database.read() as connection:

@@ -18,10 +18,11 @@ from rwis.store.stations import enrol_sensors, save_stations, station_numbers
 from rwis.store.tables import readings
 from rwis.store.tables import stations as stations_table
 from rwis.weather.grid import HALF_HOUR, Grid, hour_of, hourly_grid, join_grids, time_of
-from rwis.weather.sensors import Mask, sensor_id
+from rwis.weather.sensors import Mask
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, variable_of
 
 _STATION_HOURS_PER_QUERY = 100_000
+_LONGEST_GAP = timedelta(days=366)
 
 
 @dataclass(frozen=True)
@@ -83,15 +84,16 @@ class Intake:
         return [self._numbers[name] for name in names]
 
     def _enrol(self, connection: sa.Connection, rows: pd.DataFrame, names: dict[int, str]) -> None:
-        ids, stations = [], rows["station"].to_numpy()
+        columns: dict[str, list[str]] = {}
+        stations = rows["station"].to_numpy()
         for name in rows.columns.drop(KEY):
             if not name.endswith(TEXT_SUFFIX):
                 column = sensor_column(name)
                 known = self._enrolled.setdefault(column, set())
                 fresh = set(np.flatnonzero(np.bincount(stations[rows[name].notna()])).tolist()) - known
-                ids += [sensor_id(names[number], column) for number in fresh]
+                columns.setdefault(column, []).extend(names[number] for number in fresh)
                 known |= fresh
-        enrol_sensors(connection, ids)
+        enrol_sensors(connection, columns)
 
 
 def save_readings(
@@ -126,10 +128,28 @@ def load_grid(connection: sa.Connection, start: int, stop: int, progress: Progre
 
 
 def reading_span(connection: sa.Connection, until: datetime) -> tuple[datetime, datetime] | None:
-    """The times of the first and the last reading up to `until`."""
-    spans = _spans(readings.c.time <= until).subquery()
-    first, last = connection.execute(sa.select(sa.func.min(spans.c.first), sa.func.max(spans.c.last))).one()
-    return None if first is None else (first, last)
+    """The times of the first and the last reading up to `until`.
+
+    What lies before a year without any reading does not count: a reset logger dates its rows to 2000.
+    """
+
+    def span(when: sa.ColumnElement[bool]) -> tuple[datetime, datetime]:
+        spans = _spans(when).subquery()
+        first, last = connection.execute(
+            sa.select(sa.func.min(spans.c.first), sa.func.max(spans.c.last))
+        ).one()
+        return first, last
+
+    first, last = span(readings.c.time <= until)
+    if first is None:
+        return None
+    reached = last
+    while reached - first > _LONGEST_GAP:
+        earlier, _ = span(readings.c.time >= reached - _LONGEST_GAP)
+        if earlier == reached:
+            return reached, last
+        reached = earlier
+    return first, last
 
 
 def _load(

@@ -16,8 +16,9 @@ from rwis.store.alerts import restamp_stations
 from rwis.store.orders import add_order, end_order
 from rwis.store.scoring import next_hour
 from rwis.store.tables import orders, sensors, stations
-from rwis.weather.sensors import Sensors
+from rwis.weather.sensors import sensor_id
 from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS, station_table
+from rwis.weather.variables import variable_of
 
 SAME_PLACE_KM = 2.0
 """Lists round positions differently: two decimals are off by up to 0.8 km each."""
@@ -75,20 +76,20 @@ def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | 
     restamp_stations(connection, edited)
 
 
-def enrol_sensors(connection: sa.Connection, ids: Iterable[str]) -> None:
-    """Make sure that these sensors, whose stations are known, are listed."""
-    wanted = set(ids)
-
-    def missing() -> list[str]:
-        query = sa.select(sensors.c.id).where(dialect.among(connection, sensors.c.id, wanted))
-        return sorted(wanted.difference(connection.scalars(query)))
-
-    if wanted and missing():
-        dialect.take_turn(connection, "intake")
-        new = Sensors(missing())
-        variables = [variable.name for variable in new.variables]
-        rows = {"id": new.ids, "station": new.stations, "column": new.columns, "variable": variables}
-        dialect.append(connection, sensors, pa.table(rows))
+def enrol_sensors(connection: sa.Connection, columns: dict[str, list[str]]) -> None:
+    """List the sensors that these stations have in each column. The caller has the turn "intake"."""
+    names = {station for having in columns.values() for station in having}
+    if not names:
+        return
+    query = sa.select(sensors.c.id).where(dialect.among(connection, sensors.c.station, names))
+    known = set(dialect.fetch(connection, query, pa.schema({"id": pa.string()}))["id"].to_pylist())
+    for column, having in columns.items():
+        variable = variable_of(column)
+        if variable and (new := {s: sensor for s in having if (sensor := sensor_id(s, column)) not in known}):
+            same = {"column": [column] * len(new), "variable": [variable.name] * len(new)}
+            dialect.append(
+                connection, sensors, pa.table({"id": list(new.values()), "station": list(new)} | same)
+            )
 
 
 def move_station(
@@ -139,10 +140,12 @@ def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:
 
 def _given(table: pd.DataFrame, source: str | None) -> dict[str, dict[str, Any]]:
     table = table.assign(source=source) if source else table
-    return {
-        row["station"]: {key: row[key] for key in _FACTS if pd.notna(row.get(key))}
-        for row in table.to_dict("records")
-    }
+    given: dict[str, dict[str, Any]] = {name: {} for name in table["station"].tolist()}
+    for key in table.columns.intersection(list(_FACTS)):
+        known = table[table[key].notna()]
+        for name, fact in zip(known["station"].tolist(), known[key].tolist(), strict=True):
+            given[name][key] = fact
+    return given
 
 
 def _stored(connection: sa.Connection, ids: Iterable[str]) -> dict[str, dict[str, Any]]:

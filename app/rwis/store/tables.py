@@ -190,6 +190,15 @@ tokens = Table(
     Column("revoked_at", Instant),
 )
 
+# Dashboard sign-ins.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("digest", Text, primary_key=True),  # of the secret in a browser's cookie
+    _required("token", Text),  # the digest of the token that signed in
+    _required("expires_at", Instant),
+)
+
 feeds = Table(
     "feeds",
     metadata,
