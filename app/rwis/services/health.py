@@ -95,7 +95,7 @@ def health(context: Context) -> Health:
         "model": _model_check(live is not None, damage is not None),
         "scoring": _scoring_check(context, hour),
         "worker": _worker_check(context, jobs),
-        "feeds": _check(behind > 0, f"{len(feeds) - behind} of {len(feeds)} feeds are up to date."),
+        "feeds": _check(behind > 0, f"{behind} of {len(feeds)} feeds are behind."),
         "notifications": _check(failing > 0, f"{failing} notifications could not be sent so far."),
     }
     return Health(
