@@ -1,0 +1,1 @@
+"""The seeded-fault benchmark: `python -m benchmarks.detection`."""
