@@ -25,6 +25,8 @@ class Receipt(Described):
     skipped_rows: int
     problems: list[LeftOut]
     """The first of those that were skipped."""
+    unused: list[str]
+    """Fields that name no variable, and so were not stored."""
 
 
 def push_readings(service: Service, actor: str | None, body: bytes, content_type: str) -> Receipt:
@@ -37,4 +39,5 @@ def push_readings(service: Service, actor: str | None, body: bytes, content_type
         skipped_cells=batch.skipped.cells,
         skipped_rows=batch.skipped.rows,
         problems=[LeftOut(**asdict(problem)) for problem in batch.skipped.first()],
+        unused=batch.understood.unused,
     )

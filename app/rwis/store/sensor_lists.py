@@ -111,7 +111,7 @@ def count_standings(
     columns = (sensors.c.station, _STANDING.label("standing"), statuses.c.hour)
     each = sa.select(*columns).select_from(_SCORED).where(*_sensor_conditions(selection))
     if between is not None:
-        each = each.where(sensors.c.station.between(*between))
+        each = each.where(sensors.c.station >= between[0], sensors.c.station <= between[1])
     rows = each.subquery()
     keys = rows.c["station", "standing"]
     query = sa.select(*keys, sa.func.count().label("count"), sa.func.max(rows.c.hour).label("hour"))
