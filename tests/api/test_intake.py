@@ -11,10 +11,11 @@ READING = {"station": "A", "time": "2025-01-02T03:00Z", "air_temp": -1.5}
 
 
 def test_a_batch_is_stored_once_and_a_bad_cell_costs_only_itself(api, empty):
-    batch = {"readings": [READING, READING | {"station": "B", "humidity": "damp"}]}
+    batch = {"readings": [READING, READING | {"station": "B", "humidity": "damp", "colour": 3}]}
     receipt = api.post("/readings", batch)
     assert (receipt["new"], receipt["skipped_cells"]) == (2, 1)
     assert [(one["line"], one["column"]) for one in receipt["problems"]] == [(2, "humidity")]
+    assert receipt["unused"] == ["colour"]
     again = api.post("/readings", batch)
     assert (again["new"], again["changed"], again["unchanged"]) == (0, 0, 2)
     status = api.status("B.air_temp")

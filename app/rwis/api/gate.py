@@ -20,7 +20,10 @@ _METHODS = frozenset(HTTPMethod)
 
 
 class Gate:
-    """Plain ASGI, since Starlette's `BaseHTTPMiddleware` would cost as much as a whole status request."""
+    """Plain ASGI, since Starlette's `BaseHTTPMiddleware` would cost as much as a whole status request.
+
+    FastAPI's own `max_body_size` does not tell the sender what the limit is.
+    """
 
     def __init__(self, app: ASGIApp, traffic: Traffic) -> None:
         self._app, self._traffic = app, traffic

@@ -1,5 +1,7 @@
+import os
 import secrets
 import signal
+import sys
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +16,7 @@ commands = typer.Typer()
 _WELCOME = """
 This network is SIMULATED: {stations} made-up stations with {faults} seeded faults.
 
-  Dashboard   {url}/
+  Dashboard   {dashboard}
   API         {url}/docs
   Token       {token}
 
@@ -29,6 +31,9 @@ New readings arrive every hour. Ctrl-C stops the demo and deletes its data."""
 @commands.command()
 def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 takes a free one.")] = 8000,
+    browse: Annotated[
+        bool, typer.Option("--open/--no-open", help="Open the dashboard, if run from a desktop's terminal.")
+    ] = True,
 ) -> None:
     """Serve a simulated network with faults, trained and scored.
 
@@ -64,6 +69,18 @@ def demo(
             with Service(settings, database).read() as context:
                 worst = [incident.alerts[0].id for incident in list_incidents(context, Findings()).items]
             facts = {"stations": STATIONS, "faults": len(network.faults), "alert": next(iter(worst), 1)}
-            typer.echo(_WELCOME.format(url=server.address(listener), token=token, **facts))
+            url = server.address(listener)
+            # A fragment never reaches a server or its log. The page signs in with it.
+            dashboard = f"{url}/ui/sign-in#{token}"
+            listener.listen()
+            typer.echo(_WELCOME.format(url=url, dashboard=dashboard, token=token, **facts))
+            if browse and _at_a_desktop():
+                typer.launch(dashboard)
             with network.running():
                 server.serve(settings, listener, jobs=True, simulated=True)
+
+
+def _at_a_desktop() -> bool:
+    """Elsewhere the browser might be a text one, which would take over the terminal."""
+    screen = sys.platform in ("darwin", "win32") or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
+    return bool(screen) and sys.stdout.isatty()

@@ -56,8 +56,12 @@ class Token(BaseModel):
 
 def admit_token(context: Context, token: str, role: Role = "reader") -> Caller:
     """The holder of a valid token that has the role."""
-    digest, own = _digest(token), context.settings.admin_token
-    if own and hmac.compare_digest(digest, _digest(own.get_secret_value())):
+    return admit_digest(context, digest_of(token), role)
+
+
+def admit_digest(context: Context, digest: str, role: Role = "reader") -> Caller:
+    own = context.settings.admin_token
+    if own and hmac.compare_digest(digest, digest_of(own.get_secret_value())):
         return Caller(SETTINGS_ADMIN, "admin")
     row = tokens.valid_token(context.connection, digest)
     if row is None:
@@ -110,7 +114,7 @@ def create_token(context: Context, name: str, role: Role) -> str:
             f"The name {name!r} stands for RWIS_ADMIN_TOKEN in alerts' trails; choose another."
         )
     token = f"rwis_{secrets.token_urlsafe(32)}"
-    if not tokens.add_token(context.connection, name, role, _digest(token), context.now):
+    if not tokens.add_token(context.connection, name, role, digest_of(token), context.now):
         raise ConflictError(f"The name {name!r} is taken. Revoked tokens keep theirs, since trails cite it.")
     return token
 
@@ -124,7 +128,7 @@ def revoke_token(context: Context, name: str) -> None:
         raise NotFoundError("No token has that name; `rwis token list` shows the names.")
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     # A token is 256 random bits, so a slow or salted hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 

@@ -20,9 +20,9 @@ from rwis.weather.grid import last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
 STATIONS = 24
-_TRAINING_HOURS = 24 * 24
-_SCORED_HOURS = 8 * 24
-"""The simulator's faults lie in the last week."""
+_TRAINING_HOURS = 21 * 24
+_SCORED_HOURS = 11 * 24
+"""The simulator's faults lie in the last week, so plots show healthy days before them."""
 _FUTURE_HOURS = 90 * 24
 _LOOK_SECONDS = 30
 
