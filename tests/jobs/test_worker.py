@@ -5,11 +5,13 @@ from datetime import datetime
 
 import pytest
 from rwis.store import runs, tables
+from rwis.store.readings import load_readings
 from rwis.weather.grid import hour_of
 
 from tests.fixtures.postgres import Cluster
 from tests.fixtures.service import (
     Process,
+    at,
     hour,
     monitored,
     roadblock,
@@ -25,6 +27,11 @@ from tests.fixtures.service import (
 from tests.jobs.conftest import open_site, restore_copy
 
 END = 12 * 24
+
+
+def readings(database):
+    with database.read() as connection:
+        return load_readings(connection, at(0), at(END))
 
 
 def test_kill_9_in_every_job_loses_nothing(postgres_url, undisturbed, inbox, tmp_path):
@@ -54,7 +61,7 @@ def test_kill_9_in_every_job_loses_nothing(postgres_url, undisturbed, inbox, tmp
             wait_for(lambda: all(message.sent_at for message in rows(database, tables.outbox)))
             assert process.finish() == 0
 
-        assert rows(database, tables.readings) == rows(undisturbed.database, tables.readings)
+        assert readings(database).equals(readings(undisturbed.database))
         assert stored_alerts(database) == stored_alerts(undisturbed.database)
         assert [run.state for run in rows(database, tables.training_runs)] == ["succeeded"]
         assert sorted(inbox.titles()) == sorted(message.title for message in rows(database, tables.outbox))

@@ -68,6 +68,14 @@ def test_an_unusable_url_is_refused_without_its_password(url):
     assert "hunter2" not in str(refusal.value)
 
 
+def test_a_file_that_is_no_database_is_reported_and_left_alone(tmp_path):
+    path = tmp_path / "notes.db"
+    path.write_text("station,time\n" * 100)
+    with Database(f"sqlite:///{path}") as database, pytest.raises(UnavailableError, match="not a database"):
+        database.upgrade()
+    assert path.read_text() == "station,time\n" * 100
+
+
 def test_an_absent_server_is_reported_without_the_password(tmp_path):
     with pytest.raises(UnavailableError, match="not available") as outage:
         Database(f"postgresql://rwis:hunter2@/rwis?host={tmp_path}").upgrade()

@@ -28,7 +28,7 @@ from rwis.store.orders import load_orders
 from rwis.store.readings import load_grid
 from rwis.store.stations import count_sensors, load_stations
 from rwis.store.verdicts import DAY
-from rwis.store.versions import sweep_folders, write_folder
+from rwis.store.versions import delete_folders, write_folder
 from rwis.weather.grid import first_hour_from, last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,11 @@ def score_due(
 ) -> range:
     """Score up to the last closed hour that has a reading, or `until`. Returns the hours scored."""
     with database.turn("score", progress):
-        return _Scorer(database, settings, progress).run(until, again)
+        scorer = _Scorer(database, settings, progress)
+        try:
+            return scorer.run(until, again)
+        finally:
+            scorer.delete_unused()
 
 
 class _Scorer:
@@ -62,6 +66,8 @@ class _Scorer:
         self.revision: int = self.position.revision
         self.start: int | None = self.position.start
         self.succession = Succession(database, settings, progress)
+        self.committed = set(self.checkpoints.values())
+        self.folders = set(self.committed)
         self.state: State | None = None
         self.found: dict[tuple[str, int], Alert] = {}
 
@@ -101,6 +107,7 @@ class _Scorer:
                 self.checkpoints[stop] = write_folder(
                     self.settings.model_dir, "state", scored.state.to_bundle()
                 )
+                self.folders.add(self.checkpoints[stop])
             if stop < done:
                 with self.database.write() as connection:
                     self._save_verdicts(connection, scored, version, redo_from=first)
@@ -178,4 +185,9 @@ class _Scorer:
             outbox.enqueue(connection, incident_messages(news, stations, self.settings, watching_from))
         self.marks, self.found = [], {}
         log.info("scored", extra={"first": time_of(since).isoformat(), "hours": stop - since})
-        sweep_folders(self.settings.model_dir, "state", self.checkpoints.values(), 0)
+        self.committed = set(self.checkpoints.values())
+        self.delete_unused()
+
+    def delete_unused(self) -> None:
+        delete_folders(self.settings.model_dir, self.folders - self.committed)
+        self.folders &= self.committed

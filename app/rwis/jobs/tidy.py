@@ -1,7 +1,10 @@
 """Housekeeping: pack old verdicts, and delete what the retention settings ask for."""
 
 import logging
+import time
+from collections.abc import Collection
 from datetime import UTC, datetime
+from pathlib import Path
 
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
@@ -15,7 +18,8 @@ from rwis.weather.grid import hour_of, time_of
 
 log = logging.getLogger(__name__)
 _STATIONS_PER_TRANSACTION = 100
-_ORPHAN_SECONDS = 86_400
+_ORPHAN_SECONDS = 30 * 86_400
+"""Older than any checkpoint in use, even by another database that shares the folder."""
 
 
 def tidy(database: Database, settings: Settings, progress: Progress = quiet) -> None:
@@ -23,7 +27,8 @@ def tidy(database: Database, settings: Settings, progress: Progress = quiet) -> 
         with database.read() as connection:
             scored = position(connection)
             # Anything from the oldest checkpoint on may be scored again.
-            settled = min(list_checkpoints(connection), default=None)
+            checkpoints = list_checkpoints(connection)
+            settled = min(checkpoints, default=None)
         day: int | None = scored.start
         while day is not None and settled is not None:
             progress("Packing verdicts", 0.0)
@@ -35,11 +40,16 @@ def tidy(database: Database, settings: Settings, progress: Progress = quiet) -> 
         _expire(database, settings, scored.stop, settled, progress)
     if settings.retention.model_versions:
         versions.prune(database, settings.model_dir, settings.retention.model_versions)
-    with database.read() as connection:
-        wanted = {version.folder for version in versions.list_versions(connection)}
-    # A database without versions may be the wrong one, or one that awaits its restore.
-    if wanted:
-        versions.sweep_folders(settings.model_dir, "versions", wanted, _ORPHAN_SECONDS)
+    _sweep(settings.model_dir, checkpoints.values())
+
+
+def _sweep(model_dir: Path, wanted: Collection[str]) -> None:
+    """Delete the checkpoints that a killed process left behind."""
+    cut = time.time() - _ORPHAN_SECONDS
+    old = (
+        f"state/{path.name}" for path in model_dir.glob("state/*[0-9]T[0-9]*-*") if path.stat().st_mtime < cut
+    )
+    versions.delete_folders(model_dir, [folder for folder in old if folder not in wanted])
 
 
 def _expire(database: Database, settings: Settings, stop: int, settled: int, progress: Progress) -> None:

@@ -126,11 +126,12 @@ class Worker:
                 return bool(polls >= _POLLS_AFTER_FAILURE + job.seconds / self.settings.poll_seconds)
             if version_problem(connection, self.settings.model_dir):
                 return True
-            changed, scored = marks(connection), position(connection)
-        behind = scored.stop is None or scored.stop < hour_of(slot)
-        return scored.redo_from is not None or (
-            bool(changed) and (behind or polls >= _POLLS_BETWEEN_RESCORES)
-        )
+            stop, changed = position(connection).stop or 0, marks(connection)
+            if stop < hour_of(slot) and stop < hours_with_readings(connection).stop:
+                return True
+            return position(connection).redo_from is not None or bool(
+                changed and polls >= _POLLS_BETWEEN_RESCORES
+            )
 
     def _notify(self) -> None:
         if self.settings.channels:

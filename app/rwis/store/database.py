@@ -72,8 +72,14 @@ class Database:
             time.sleep(0.25)
 
     def upgrade(self) -> None:
-        if self._upgraded:
-            return
+        if not self._upgraded:
+            try:
+                self._upgrade()
+            except sa.exc.DatabaseError as error:
+                raise UnavailableError(f"The database cannot be set up: {_cause(error)}") from error
+            self._upgraded = True
+
+    def _upgrade(self) -> None:
         with _outages_reported(), self.engine.connect() as connection:
             current = _revision(connection) == REVISION
         if not current:
@@ -82,7 +88,6 @@ class Database:
                 dialect.take_turn(connection, "upgrade")
                 _migrate(connection)
                 connection.commit()
-        self._upgraded = True
 
 
 def alembic_config(connection: sa.Connection) -> "Config":
@@ -121,5 +126,8 @@ def _outages_reported() -> Iterator[None]:
     except sa.exc.TimeoutError as error:
         raise DatabaseDownError("The database is not available: all connections are busy.") from error
     except (sa.exc.OperationalError, sa.exc.InterfaceError, *dialect.DRIVER_OUTAGES) as error:
-        cause = str(getattr(error, "orig", error)).partition("\n")[0]
-        raise DatabaseDownError(f"The database is not available: {cause}") from error
+        raise DatabaseDownError(f"The database is not available: {_cause(error)}") from error
+
+
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "orig", error)).partition("\n")[0]

@@ -1,9 +1,8 @@
 """Model versions: a row in the database, and a folder under the model folder."""
 
 import shutil
-import time
 import uuid
-from collections.abc import Collection
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -29,11 +28,9 @@ def write_folder(model_dir: Path, kind: str, bundle: Bundle) -> str:
     return folder
 
 
-def sweep_folders(model_dir: Path, kind: str, wanted: Collection[str], spare_seconds: float) -> None:
-    """Delete what a crash left behind, but not what another process may be about to record."""
-    for path in (model_dir / kind).glob("*[0-9]T[0-9]*-*"):
-        if f"{kind}/{path.name}" not in wanted and time.time() - path.stat().st_mtime >= spare_seconds:
-            shutil.rmtree(path, ignore_errors=True)
+def delete_folders(model_dir: Path, folders: Iterable[str]) -> None:
+    for folder in folders:
+        shutil.rmtree(model_dir / folder, ignore_errors=True)
 
 
 def add_version(connection: sa.Connection, **columns: Any) -> int:
@@ -116,8 +113,7 @@ def prune(database: Database, model_dir: Path, keep: int) -> list[int]:
         old = [row for row in list_versions(connection)[keep:] if not row.live]
         chosen = model_versions.c.id.in_([row.id for row in old])
         connection.execute(model_versions.update().where(chosen).values(pruned_at=datetime.now(UTC)))
-    for row in old:
-        shutil.rmtree(model_dir / row.folder, ignore_errors=True)
+    delete_folders(model_dir, (row.folder for row in old))
     return [row.id for row in old]
 
 
