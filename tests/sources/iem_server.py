@@ -6,8 +6,8 @@ Stations of kind `awos` form the network `<state>_ASOS`, the others `<state>_RWI
 import json
 
 import pandas as pd
-
 from rwis.weather.stations import station_table
+
 from tests.sources.loopback import Loopback, serving
 
 KNOT, MILE = 1852 / 3600, 1609.344

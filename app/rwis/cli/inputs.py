@@ -58,14 +58,14 @@ class Inputs:
     prefix: str | None = None
 
     def station_table(self) -> "pd.DataFrame | None":
+        """Null where the file is silent, `kind` included, so that it overwrites nothing known."""
         from rwis.sources.files import read_station_file
-        from rwis.weather.stations import station_table
 
         if self.stations is None:
             return None
         batch = read_station_file(self.stations, self.mapping, self.prefix)
         _warn(self.stations, batch.understood, batch.skipped, set())
-        return station_table(batch.stations)
+        return batch.stations
 
     def batches(self, progress: Progress = quiet) -> "Iterator[Batch]":
         """Every file in turn, in bounded memory. A file can still be refused after its first batches."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.batch import Skipped
-from rwis.sources.cells.categories import OTHER, category, code_key
+from rwis.sources.cells.categories import category, code_key
 from rwis.sources.cells.numbers import Numbers, plain_number
 from rwis.sources.cells.texts import MISSING, distinct, free_text, left_out, spread
 from rwis.sources.formats.table import Cells
@@ -103,7 +103,10 @@ class Column:
             (text[: limits.TEXT_CHARACTERS], meaning) for text, meaning in zip(texts, meanings, strict=True)
         ]
         found = {self.rule.to: spread([m if m in self.variable.classes else None for m in meanings], places)}
-        wordings = [None if m == MISSING_CODE or text.casefold() == m != OTHER else text for text, m in pairs]
+        wordings = [
+            None if m == MISSING_CODE or text.casefold() in self.variable.classes else text
+            for text, m in pairs
+        ]
         faults = [
             (text if plain_number(text) is None else f"code {text}") if m == ERROR_CODE else None
             for text, m in pairs

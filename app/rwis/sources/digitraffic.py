@@ -46,6 +46,7 @@ _CODES = {
     28: dict(enumerate(_ROAD)),
 }
 _VISIBILITY_KM = 26
+_UNITS: dict[Any, str] = {"temperature": "°C", "pressure": "hPa", "visibility": "m"}
 _HEADERS = {"Digitraffic-User": "rwis-monitor"}
 _KEPT = timedelta(hours=24)
 _STATIONS_PER_BATCH = 50
@@ -82,6 +83,7 @@ class DigitrafficFeed:
         """History comes one station at a time, so only the last batch moves the watermark."""
         since = max(since, datetime.now(UTC) - _KEPT + timedelta(minutes=1))
         query = {"from": stamp(since), "to": stamp(until)}
+        mapping = Mapping(prefix=self.settings.prefix, decimal=".", units=_UNITS)
         failure: RwisError | None = None
         failures = 0
         with provider(self.settings, _HEADERS) as service:
@@ -100,7 +102,7 @@ class DigitrafficFeed:
                         if failures == _FAILURES_IN_A_ROW:
                             break
                 table = record_table("JSON", records, ["station", "time", "air_temp"])
-                yield from Reader(table, Mapping(prefix=self.settings.prefix, decimal=".")).batches()
+                yield from Reader(table, mapping).batches()
                 if failures == _FAILURES_IN_A_ROW:
                     break
         if failure:

@@ -11,7 +11,10 @@ _SHAPE = 'the JSON must be {"readings": [{"station": ..., "time": ..., "air_temp
 
 
 def json_table(body: bytes) -> Table:
-    records = [record for document in json_documents(body) for record in _records(document)]
+    documents = json_documents(body)
+    if not documents:
+        raise InputError(f"the body is empty; {_SHAPE}")
+    records = [record for document in documents for record in _records(document)]
     limits.within(len(records), limits.BATCH_READINGS, "readings in a batch", "send several")
     if not records:
         return record_table("JSON", [], ["station", "time", "air_temp"])
@@ -21,7 +24,10 @@ def json_table(body: bytes) -> Table:
 
 
 def _records(document: Any) -> list[Record]:
-    items = document.get("readings", document.get("Values")) if isinstance(document, dict) else document
+    items = document
+    if isinstance(document, dict):
+        # "data" is the envelope of IEM's /api/1 station lists.
+        items = next((document[key] for key in ("readings", "Values", "data") if key in document), None)
     if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
         raise InputError(_SHAPE)
     # Some NTCIP collectors write {"Values": [{"Id": 1, "End": 1635868849, "Value": {...}}]}.

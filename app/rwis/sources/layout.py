@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from rwis.errors import InputError
 from rwis.sources import limits
+from rwis.sources.batch import Understood
 from rwis.sources.cells.texts import distinct, spread, station_ids
 from rwis.sources.columns import Column, plan_column
 from rwis.sources.dialects import dialect_of
@@ -84,13 +85,13 @@ class Layout:
         """The zone of times without an offset, and who says so. The file's own word counts first."""
         for row in self.table.above:
             if stated := re.fullmatch(r"#DEBUG: Time Zone\s+-> (\S+)", " ".join(row).strip()):
-                return stated[1], "the file says"
+                return stated[1], "as the file says"
         time = self.roles["time"]
         if says_utc(f"{self.table.header[time]} {self.header.units[time]}"):
-            return "UTC", "the header says"
+            return "UTC", "as the header says"
         if self.mapping.timezone or not self.dialect:
-            return self.mapping.timezone, "given"
-        return self.dialect.zone, "is the provider's default; --timezone overrides it"
+            return self.mapping.timezone, "as given"
+        return self.dialect.zone, "the provider's default; --timezone overrides it"
 
     def stations(self, chunk: Chunk) -> Cells:
         if "station" in self.roles:
@@ -136,6 +137,32 @@ class Layout:
     @property
     def sensors(self) -> list[Column]:
         return [*self.columns.values(), *filter(None, self.named.values())]
+
+    def understood(self, used_zone: bool) -> Understood:
+        table = self.table
+        shape = "one value per row" if self.long else "one column per sensor"
+        name = f"{self.dialect.name}, as {table.format}" if self.dialect else table.format
+        meanings = {place: role for role, place in self.roles.items()}
+        meanings |= {place: f"METAR {extra}" for extra, place in self.extras.items()}
+        meanings |= {place: str(column) for place, column in self.columns.items()}
+        columns = {table.header[place]: meanings[place] for place in sorted(meanings)}
+        unused = [name for place, name in enumerate(table.header) if name and place not in meanings]
+        for (variable, unit), column in self.named.items():
+            if column:
+                columns[f"{variable} {unit}".strip()] = str(column)
+            else:
+                unused.append(variable)
+        unused = [name for name in unused if not self.mapping.rule(name)]
+        notes = list(table.notes)
+        if used_zone:
+            notes.append("Times without an offset are in {}, {}.".format(*self.zone()))
+        if "station" not in self.roles:
+            notes.append(f"Every row is of the station {self.station}.")
+        if self.dialect and "pressure" in self.header.places and "elevation" not in self.roles:
+            notes.append(
+                "The altimeter setting gives no pressure without the elevation (ask IEM with elev=yes)."
+            )
+        return Understood(f"{name}, {shape}", columns, unused, notes)
 
 
 def _as_clock(text: str) -> str:

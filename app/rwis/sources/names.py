@@ -30,7 +30,8 @@ ROLES = {
 _VARIABLES = {
     "air_temp": "airtemp airtemperature temperatureair tempair airt tair air ambienttemp "
     "ambienttemperature temperature temp tmp ta",
-    "dew_point": "dewpoint dewpointtemp dewpointtemperature dewpt dewpnt dewtemp dewp dwpt dwp tdew dew td dp",
+    "dew_point": "dewpoint dewpointtemp dewpointtemperature dewpt dewpnt dewtemp dewp dwpt dwp "
+    "tdew dew td dp",
     "road_temp": "roadtemp roadtemperature roadsurfacetemp roadsurfacetemperature surfacetemp "
     "surfacetemperature pavementtemp pavementtemperature pavementsurfacetemp pavementsurfacetemperature "
     "pavetemp pvmttemp pvttemp surftemp sfctemp sftemp troad tsurf rst",
@@ -91,18 +92,19 @@ def read_name(text: str) -> Name | None:
         return Name(exact, -1)
     words, brackets = _words(text)
     letters = re.sub(r"[^a-z]", "", words)
-    if letters in _ROLE_OF:
-        return Name(*_ROLE_OF[letters])
     role, rank = _ROLE_OF.get(_ZONE_WORDS.sub("", letters) or ("time" if letters else ""), ("", 0))
     if role in ("time", "date"):
         return Name(role, rank - 50 * says_utc(text))
+    if letters in _ROLE_OF:
+        return Name(*_ROLE_OF[letters])
     numbers = re.findall(r"\b\d{1,2}\b", _FILLERS.sub(" ", " ".join([words, *filter(_qualifies, brackets)])))
     word, unit = _split(words)
     if word in _ROLE_OF:
         return Name(*_ROLE_OF[word])
     if not word or (word in _AMOUNTS and not any(spelled(text, "mm/h") for text in (unit, *brackets))):
         return None
-    return Name(*_VARIABLE_OF[word], int(numbers[0]) if numbers else None)
+    variable, rank = _VARIABLE_OF[word]
+    return Name(variable, rank, int(numbers[0]) if numbers else None)
 
 
 def says_utc(text: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.batch import Batch, Problem, join_batches
+from rwis.sources.batch import Batch, join_batches
 from rwis.sources.formats.delimited import DelimitedFile
 from rwis.sources.json_bodies import json_table
 from rwis.sources.mapping import Mapping
@@ -47,7 +47,7 @@ def parse_push(body: bytes, content_type: str = "application/json") -> Batch:
     else:
         table, mapping = json_table(body), _DECLARED
     batches: list[Batch] = []
-    reader = Reader(table, mapping)
+    reader = Reader(table, mapping, agreed_units=True)
     try:
         for batch in reader.batches():
             batches.append(batch)
@@ -65,7 +65,4 @@ def parse_push(body: bytes, content_type: str = "application/json") -> Batch:
         raise InputError(
             f"{cause}; send the names and units of /docs, and times like 2025-01-15T06:00:00Z"
         ) from None
-    whole = join_batches(batches)
-    for name in whole.understood.unused:
-        whole.skipped.add(Problem(1, name[:60], "", "is not a known variable, here or in any other reading"))
-    return whole
+    return join_batches(batches)

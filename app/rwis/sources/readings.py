@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rwis.errors import InputError
-from rwis.sources.batch import Batch, Skipped, Understood, no_readings, prefixed
+from rwis.sources.batch import Batch, Skipped, no_readings, prefixed
 from rwis.sources.cells import autumn
 from rwis.sources.cells.numbers import Numbers
 from rwis.sources.cells.texts import distinct, free_text, left_out
@@ -18,6 +18,7 @@ from rwis.sources.formats.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.layout import STATION_FACTS, Layout
 from rwis.sources.mapping import Mapping
 from rwis.sources.stations import station_facts
+from rwis.sources.values import check_distinct, readings_table
 from rwis.sources.wrong_units import check_values
 from rwis.weather.sensors import Mask
 
@@ -25,11 +26,13 @@ _REPEATED = (
     "is in the hour that autumn repeats, and the order of rows does not show which pass; "
     'repeated_hour = "first" or "second" in a mapping file settles it'
 )
-_SAMPLE_ROWS = 5000
+_HOPELESS_ROWS = 5000
 
 
 class Reader:
-    def __init__(self, table: Table, mapping: Mapping) -> None:
+    def __init__(self, table: Table, mapping: Mapping, agreed_units: bool = False) -> None:
+        """`agreed_units`: the sender follows a specification, and is doubted only as a whole network."""
+        self.agreed_units = agreed_units
         self.layout = Layout(table, mapping)
         self.mapping = mapping
         self.clock = Clock(mapping, self.layout.zone()[0], self.layout.all_times)
@@ -39,7 +42,7 @@ class Reader:
     def batches(self) -> Iterator[Batch]:
         """At least one. Rows in a repeated hour come last, when all of that hour has been seen."""
         held: list[Chunk] = []
-        direction = 0
+        direction, earlier = 0, None
         unread = Skipped()
         for chunk in self.layout.table.chunks(self.layout.places):
             ids, cells = self.layout.stations(chunk), self.layout.times(chunk)
@@ -54,13 +57,19 @@ class Reader:
                 chunk.skipped.extend(left_out(filled & ~usable, cells, chunk.lines, "", reason))
                 usable = usable & filled
             repeated = usable & (times.first != times.second)
+            if (usable & ~repeated).any():
+                time = times.first[(usable & ~repeated).argmax()]
+                direction, earlier = (
+                    direction + (0 if earlier is None else int(np.sign(time - earlier))),
+                    time,
+                )
             if repeated.any():
                 held.append(chunk.take(np.flatnonzero(repeated)))
                 usable = usable & ~repeated
                 direction += autumn.direction(distinct(ids)[1][usable], times.first[usable])
             if not (self.rows or held or usable.any()):
                 unread.extend(chunk.skipped)
-                if unread.rows > _SAMPLE_ROWS:
+                if unread.rows > _HOPELESS_ROWS:
                     break
                 continue
             chunk.skipped.extend(unread)
@@ -75,7 +84,7 @@ class Reader:
         if held:
             yield self._repeated_hour(join_chunks(held), direction >= 0)
         elif not self.rows:
-            yield Batch(no_readings(), understood=self._understood())
+            yield Batch(no_readings(), understood=self.layout.understood(self.clock.used_zone))
         if self.layout.long and self.rows and not self.layout.sensors:
             names = ", ".join(repr(name) for name, _ in list(self.layout.named)[:20])
             raise InputError(
@@ -103,17 +112,12 @@ class Reader:
     def _batch(self, chunk: Chunk, ids: Cells, times: Micros) -> Batch:
         layout, dialect = self.layout, self.layout.dialect
         keys = {"station": ids, "time": pa.array(times, pa.timestamp("us", "UTC"))}
-        numeric = (
-            [layout.roles["value"]] if layout.long else [at for at, c in layout.columns.items() if c.numeric]
-        )
-        self.numbers.learn(chunk.cells[place] for place in numeric)
-        if not self.rows:
-            self._check_distinct(chunk, keys)
+        first = not self.rows
+        if first:
+            check_distinct(layout, chunk, keys)
         self.rows += len(chunk)
-        readings = pa.table(self._long(chunk, keys) if layout.long else self._wide(chunk, keys)).to_pandas(
-            use_threads=False
-        )
-        check_values(readings, layout.sensors)
+        readings = readings_table(layout, self.numbers, chunk, keys)
+        check_values(readings, layout.sensors, alone=first and not self.agreed_units)
         stations = self._stations(chunk, ids)
         if dialect and dialect.finish and len(readings):
             extras = pd.DataFrame(
@@ -125,71 +129,9 @@ class Reader:
         for table in (readings, stations):
             if table is not None:
                 table["station"] = prefixed(table["station"], self.mapping.prefix)
-        return Batch(readings, stations, chunk.skipped, self._understood(), done=chunk.done)
-
-    def _wide(self, chunk: Chunk, keys: dict[str, Cells]) -> dict[str, Cells]:
-        found = dict(keys)
-        # A file's own `_text` column comes after its sensor's, and overrides the wording found there.
-        for place, column in sorted(
-            self.layout.columns.items(), key=lambda entry: entry[1].rule.to.endswith(("_text", "_error"))
-        ):
-            values, skipped = column.read(chunk.cells[place], chunk.lines, self.numbers)
-            chunk.skipped.extend(skipped)
-            for name, cells in values.items():
-                found[name] = pc.coalesce(cells, found[name]) if name in found else cells
-        return found
-
-    def _long(self, chunk: Chunk, keys: dict[str, Cells]) -> dict[str, Cells]:
-        roles = self.layout.roles
-        names, name_places = distinct(chunk.cells[roles["variable"]])
-        units, unit_places = distinct(
-            chunk.cells[roles["unit"]] if "unit" in roles else pa.nulls(len(chunk), pa.string())
+        return Batch(
+            readings, stations, chunk.skipped, self.layout.understood(self.clock.used_zone), done=chunk.done
         )
-        kinds, pairs = pd.factorize(name_places.astype(np.int64) * len(units) + unit_places)
-        columns = self.layout.columns_named(
-            [(names[pair // len(units)], units[pair % len(units)]) for pair in pairs]
-        )
-        targets = _row_numbers(keys["station"], keys["time"])
-        firsts = np.unique(targets, return_index=True)[1]
-        found = {name: cells.take(firsts) for name, cells in keys.items()}
-        for kind, column in enumerate(columns):
-            if column is None:
-                continue
-            rows = np.flatnonzero(kinds == kind)
-            values, skipped = column.read(
-                chunk.cells[roles["value"]].take(rows), chunk.lines[rows], self.numbers
-            )
-            chunk.skipped.extend(skipped)
-            for name, cells in values.items():
-                valid = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
-                source = np.full(len(firsts), -1)
-                np.maximum.at(source, targets[rows[valid]], valid)
-                placed = cells.take(pa.array(source, mask=source < 0))
-                found[name] = pc.coalesce(placed, found[name]) if name in found else placed
-        return found
-
-    def _check_distinct(self, chunk: Chunk, keys: dict[str, Cells]) -> None:
-        """A few rows may correct others. If most do, a column that tells them apart has been missed."""
-        roles = self.layout.roles
-        names = [
-            keys["station"],
-            keys["time"],
-            *([chunk.cells[roles["variable"]]] if self.layout.long else []),
-        ]
-        places = [roles["value"]] if self.layout.long else list(self.layout.columns)
-        rows = _row_numbers(*(cells.slice(0, _SAMPLE_ROWS) for cells in names))
-        if len(rows) < 20 or rows.max() + 1 > 0.7 * len(rows):
-            return
-        for place in places:
-            texts, values = distinct(chunk.cells[place].slice(0, _SAMPLE_ROWS))
-            filled = values < len(texts) - 1
-            different = pd.Series(values[filled]).groupby(rows[filled]).nunique()
-            if (different > 1).sum() > 0.6 * (rows.max() + 1) and different.sum() >= 20:
-                raise InputError(
-                    "most stations and times have several rows with different values of "
-                    f"{self.layout.table.header[place]!r}; the time may lack its hour, or a station's sensors "
-                    "may stand on separate rows and need a column or a variable name each"
-                )
 
     def _stations(self, chunk: Chunk, ids: Cells) -> pd.DataFrame | None:
         kind = self.layout.dialect.kind if self.layout.dialect else None
@@ -200,43 +142,8 @@ class Reader:
         stations = station_facts(self.layout.header, chunk.take(last), ids.take(last), self.numbers)
         return stations.fillna({"kind": kind}) if kind else stations
 
-    def _understood(self) -> Understood:
-        layout, table = self.layout, self.layout.table
-        shape = "one value per row" if layout.long else "one column per sensor"
-        name = f"{layout.dialect.name}, as {table.format}" if layout.dialect else table.format
-        meanings = {place: role for role, place in layout.roles.items()}
-        meanings |= {place: f"METAR {extra}" for extra, place in layout.extras.items()}
-        meanings |= {place: str(column) for place, column in layout.columns.items()}
-        columns = {table.header[place]: meanings[place] for place in sorted(meanings)}
-        unused = [name for place, name in enumerate(table.header) if name and place not in meanings]
-        for (variable, unit), column in layout.named.items():
-            if column:
-                columns[f"{variable} {unit}".strip()] = str(column)
-            else:
-                unused.append(variable)
-        unused = [name for name in unused if not self.mapping.rule(name)]
-        notes = list(table.notes)
-        if self.clock.used_zone:
-            notes.append("Times without an offset are in {}, as {}.".format(*layout.zone()))
-        if "station" not in layout.roles:
-            notes.append(f"Every row is of the station {layout.station}.")
-        if layout.dialect and "pressure" in layout.header.places and "elevation" not in layout.roles:
-            notes.append(
-                "The altimeter setting gives no pressure without the elevation (ask IEM with elev=yes)."
-            )
-        return Understood(f"{name}, {shape}", columns, unused, notes)
-
 
 def _filled(cells: Cells) -> Mask:
     if pa.types.is_string(cells.type):
         return np.asarray(pc.match_substring_regex(cells, r"\S").fill_null(False))
     return np.asarray(cells.is_valid())
-
-
-def _row_numbers(*columns: Cells) -> Micros:
-    """A number that equal rows share, counting from 0 in the order met."""
-    numbers = np.zeros(len(columns[0]), np.int64)
-    for cells in columns:
-        encoded = cells.dictionary_encode(null_encoding="encode")
-        numbers = pd.factorize(numbers * len(encoded.dictionary) + encoded.indices.to_numpy())[0]
-    return numbers

@@ -35,8 +35,9 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
     roles = {
         role: at for role, at in header.places.items() if role in ("station", *TEXT_COLUMNS, *NUMBER_COLUMNS)
     }
+    network = [place for place, name in enumerate(table.header) if name.lower() in ("network", "iem_network")]
     chunks, skipped = [], Skipped()
-    for chunk in table.chunks(roles.values()):
+    for chunk in table.chunks([*roles.values(), *network]):
         chunks.append(chunk)
         skipped.extend(chunk.skipped)
         limits.within(
@@ -58,6 +59,10 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
     stations = station_facts(
         header, chunk, ids.take(kept), Numbers(shape.decimal, table.delimiter), shape.missing
     )
+    if network:
+        # IEM's station lists have no kind, but name its airport networks XX_ASOS.
+        airports = free_text(chunk.cells[network[0]]).to_pandas().str.endswith("_ASOS")
+        stations.loc[airports & stations["kind"].isna(), "kind"] = "awos"
     _check_places(header, stations, chunk)
     stations = stations.groupby("station", as_index=False).last()
     stations["station"] = prefixed(stations["station"], prefix)

@@ -36,7 +36,8 @@ def check_stated(columns: Sequence[Column]) -> None:
             )
 
 
-def check_values(readings: pd.DataFrame, columns: Sequence[Column]) -> None:
+def check_values(readings: pd.DataFrame, columns: Sequence[Column], alone: bool) -> None:
+    """`alone`: nothing else speaks for the unit, so that even one or two stations are doubted."""
     doubted = {c.rule.to: c for c in columns if c.numeric and not c.vouched and c.rule.to in readings}
     for name, column in doubted.items():
         variable, values = column.variable, readings[name].to_numpy()
@@ -49,7 +50,7 @@ def check_values(readings: pd.DataFrame, columns: Sequence[Column]) -> None:
             shares = pd.Series(telling[seen]).groupby(readings["station"].array[seen]).mean()
             network = (shares > 0.02).sum() >= max(NETWORK, (len(shares) + 1) / 2)
             # Too few stations to outvote a broken one, so nearly every value must fit the other unit.
-            few = len(shares) < NETWORK and column.unit is None and shares.min() > 0.5
+            few = alone and len(shares) < NETWORK and column.unit is None and shares.min() > 0.5
             if network or (few and ((values[seen] >= low) & (values[seen] <= high)).all()):
                 raise _refusal(
                     column, rival, f"has values such as {np.median(values[telling]):g} at most stations"

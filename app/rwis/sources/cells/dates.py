@@ -80,6 +80,8 @@ def _counted(text: str) -> datetime:
 
 
 def _day(text: str, order: str) -> datetime:
+    if len(text) == 5 and text.isdecimal():
+        return _counted(text)
     if match := _YEAR_FIRST.fullmatch(text) or re.fullmatch(r"(\d{4})(\d\d)(\d\d)", text):
         year, month, day = map(int, match.groups())
     elif match := _NUMERIC.fullmatch(text.rstrip(".")):

@@ -17,6 +17,7 @@ from rwis.weather.sensors import Mask
 MISSING = frozenset(
     ["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "nil", "m", "missing", "no data"]
 ) | {mark * count for mark in "-–—/*?." for count in range(1, 6)}
+_WORD = re.compile(r"\w")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u200b\ufeff]+")
 
 
@@ -45,14 +46,12 @@ def free_text(cells: Cells, absent: Callable[[str], bool] = lambda text: not tex
 
 
 def station_ids(cells: Cells) -> Cells:
-    """Null where a cell cannot be an id."""
-    numeric = pa.types.is_floating(cells.type)
-    return free_text(
-        cells,
-        lambda text: (
-            len(text) > limits.ID_CHARACTERS or not re.search(r"\w", text) or (numeric and text == "nan")
-        ),
-    )
+    """Null where a cell cannot be an id. A spreadsheet's 101.0 is the station 101."""
+    texts, places = distinct(cells)
+    blank = "nan" if pa.types.is_floating(cells.type) else ""
+    ids = [re.sub(r"^(\d+)\.0+$", r"\1", text) if "." in text else text for text in texts]
+    usable = [len(text) <= limits.ID_CHARACTERS and text != blank and _WORD.search(text) for text in ids]
+    return spread([text if fine else None for text, fine in zip(ids, usable, strict=True)], places)
 
 
 def left_out(bad: Mask, cells: Cells, lines: NDArray[np.int64], column: str, reason: str) -> Skipped:

@@ -29,7 +29,7 @@ def excel_tables(opener: Opener, shape: Shape) -> Iterator[Table]:
             if shape.sheet is not None and shape.sheet not in book.sheet_names:
                 raise InputError(f"there is no sheet {shape.sheet!r}, only {', '.join(book.sheet_names)}")
             for name in book.sheet_names if shape.sheet is None else [shape.sheet]:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.height:
                     head = list(islice(_rows(sheet), HEAD_LINES))
                     yield headed_table(f"Excel sheet {name!r}", head, shape, partial(_chunks, sheet))

@@ -1,0 +1,121 @@
+"""Each oversized input is refused in a child process that has a cap on its memory."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+import zipfile
+
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from rwis.sources import limits
+
+from tests.sources.loopback import Loopback, serving
+
+HEADER = b"station,time,air_temp\n"
+ROW = b"A,2024-01-02T03:00Z,1\n"
+CHILD = """
+import json, resource, sys, time
+from datetime import UTC, datetime
+from pathlib import Path
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+from rwis.errors import TooLargeError
+from rwis.sources.feeds import UrlSettings, open_feed
+from rwis.sources.files import read_readings
+from rwis.sources.push import parse_push
+
+found = {}
+for path in Path(sys.argv[1]).iterdir():
+    started, now = time.process_time(), datetime.now(UTC)
+    try:
+        if path.suffix == ".url":
+            list(open_feed(UrlSettings(url=path.read_text())).readings(now, now))
+        elif path.suffix == ".body":
+            parse_push(path.read_bytes(), "text/csv" if "csv" in path.stem else "application/json")
+        else:
+            for batch in read_readings(path):
+                pass
+    except TooLargeError as error:
+        found[path.stem] = str(error), time.process_time() - started
+peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM"))
+print(json.dumps([found, int(peak.split()[1]) / 1024]))
+"""
+MESSAGES = {
+    "large body": "bytes in a request",
+    "many readings": "readings in a batch",
+    "many csv readings": "readings in a batch",
+    "many lists": "JSON objects and lists",
+    "many keys": "columns",
+    "large file": "bytes in a file",
+    "packed rows": "once unpacked",
+    "packed line": "characters in a line",
+    "many columns": "columns",
+    "far cell": "cells in a sheet",
+    "packed workbook": "once unpacked",
+    "long parquet text": "bytes in a cell",
+    "large reply": "bytes in a reply",
+}
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")
+
+
+def oversized(folder):
+    reading = {"station": "A", "time": "2024-01-02T03:00Z", "air_temp": 1}
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.save(far := io.BytesIO())
+    files = {
+        "large body.body": b" " * (limits.BODY_BYTES + 1),
+        "many readings.body": json.dumps([reading] * (limits.BATCH_READINGS + 1)).encode(),
+        "many csv readings.body": HEADER + ROW * (limits.BATCH_READINGS + 1),
+        "many lists.body": b"[" + b"[]," * 2_000_000 + b"[]]",
+        "many keys.body": json.dumps([dict.fromkeys(range(400_000), 1)]).encode(),
+        "packed rows.gz": gzip.compress(HEADER) + gzip.compress(ROW * 500_000) * 400,
+        "packed line.gz": gzip.compress(HEADER + ROW) + gzip.compress(b"1" * 10_000_000) * 400,
+        "many columns.csv": HEADER.strip() + b",x" * limits.COLUMNS,
+        "far cell.xlsx": far.getvalue(),
+    }
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    with (folder / "large file.csv").open("wb") as sparse:
+        sparse.truncate(limits.FILE_BYTES + 1)
+    with (
+        zipfile.ZipFile(
+            folder / "packed workbook.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as archive,
+        archive.open("xl/workbook.xml", "w") as part,
+    ):
+        for _ in range(limits.WORKBOOK_BYTES // limits.MIB + 1):
+            part.write(bytes(limits.MIB))
+    text = pa.DictionaryArray.from_arrays([0] * 50_000, ["x" * 500_000])
+    table = pa.table({"station": text, "time": [reading["time"]] * 50_000, "air_temp": [1.0] * 50_000})
+    pq.write_table(table, folder / "long parquet text.parquet", store_schema=False)
+
+
+@pytest.fixture(scope="module")
+def outcome(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("oversized")
+    oversized(folder)
+    reply = gzip.compress(bytes(limits.REPLY_BYTES + 1), 1)
+    with serving(Loopback(lambda request: (200, reply, {"Content-Encoding": "gzip"}))) as server:
+        (folder / "large reply.url").write_text(server.url)
+        child = subprocess.run(
+            [sys.executable, "-c", CHILD, folder], capture_output=True, text=True, timeout=600
+        )
+    (folder / "large file.csv").unlink()
+    assert child.returncode == 0, child.stderr
+    return json.loads(child.stdout)
+
+
+@pytest.mark.parametrize("name", MESSAGES)
+def test_it_is_refused_quickly_with_the_limit_named(outcome, name):
+    message, cpu_seconds = outcome[0][name]
+    assert MESSAGES[name] in message and "limit" in message
+    assert cpu_seconds < 10
+
+
+def test_memory_stays_low_through_all_of_them(outcome):
+    assert outcome[1] < 700
