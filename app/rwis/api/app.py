@@ -11,6 +11,7 @@ from rwis.api.gate import Gate
 from rwis.api.metrics import Traffic
 from rwis.api.problems import Problem, report_problems
 from rwis.services.context import Service
+from rwis.web.app import mount
 
 _ABOUT = """Which road weather sensors are broken, in what way and since when.
 
@@ -40,5 +41,5 @@ def create_app(service: Service) -> FastAPI:
     report_problems(app)
     for part in (sensors, alerts, stations, maintenance, exports, intake, training, probes):
         app.include_router(part.router, responses=_PROBLEMS)
-    # web: call rwis.web.app.mount(app) here.
+    mount(app)
     return app

@@ -54,6 +54,7 @@ def check(
     from rwis.detection.replay import replay
     from rwis.settings import load_settings
     from rwis.weather.grid import first_hour_from, hourly_grid
+    from rwis.web.check_report import write_check_report
 
     settings = load_settings()
     with progress_bars() as progress:
@@ -63,6 +64,7 @@ def check(
         result = replay(hourly_grid(table), sites, settings.detection, until, progress)
         write_alerts(out / "alerts.csv", result.alerts, settings.units, settings.zone)
         write_scores(out / "scores.csv", result.verdicts, progress)
+        write_check_report(out / "report.html", result, sites, settings.units, settings.zone)
 
     faulty = [alert for alert in result.alerts if alert.cleared_at is None and alert.confirmed_at is not None]
     typer.echo(

@@ -1,0 +1,58 @@
+"""Model versions and training runs."""
+
+from fastapi import Response
+
+from rwis.services import training
+from rwis.services.queries import Id, Paged
+from rwis.weather.variables import VARIABLES
+from rwis.web.routes import pages
+from rwis.web.visits import Admin, Reader
+
+router = pages()
+_RUNS = 10
+
+
+@router.get("/ui/models")
+def models(visit: Reader) -> Response:
+    with visit.read() as context:
+        # Runs first: one that has finished then always has its version on the page.
+        runs = training.list_runs(context, Paged(limit=_RUNS)).items
+        versions = training.list_versions(context).items
+        live = next((version for version in versions if version.live), None)
+        misses = live.figures.get("mae", {}) if live else {}
+        return visit.page(
+            context,
+            "models.html",
+            versions=versions,
+            live=live,
+            misses={name: context.difference(VARIABLES[name], miss) for name, miss in misses.items()},
+            runs=runs,
+            running=next((run for run in runs if run.state in ("queued", "running")), None),
+        )
+
+
+@router.post("/ui/models/retrain")
+def retrain(visit: Admin) -> Response:
+    training.retrain(visit.service, visit.caller.name, training.Retraining())
+    return visit.back("retraining")
+
+
+@router.post("/ui/models/roll-back")
+def roll_back(visit: Admin) -> Response:
+    with visit.write() as context:
+        training.roll_back(context)
+    return visit.back("activated")
+
+
+@router.post("/ui/models/{id}/activate")
+def activate(visit: Admin, id: Id) -> Response:
+    with visit.write() as context:
+        training.activate(context, id)
+    return visit.back("activated")
+
+
+@router.post("/ui/models/release")
+def release(visit: Admin) -> Response:
+    with visit.write() as context:
+        training.release(context)
+    return visit.back("released")

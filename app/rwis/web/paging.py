@@ -1,0 +1,30 @@
+"""A long list, a page at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+from rwis.web.visits import Visit
+
+Item = TypeVar("Item")
+
+
+class _Wanted(BaseModel):
+    page: int = Field(1, ge=1)
+
+
+@dataclass
+class Leaf(Generic[Item]):
+    rows: Sequence[Item]
+    number: int
+    pages: int
+    total: int
+
+
+def leaf(visit: Visit, items: Sequence[Item], size: int) -> Leaf[Item]:
+    """Past the end is the last page, since a list may shrink while someone looks at it."""
+    pages = max(-(-len(items) // size), 1)
+    number = min(visit.query(_Wanted).page, pages)
+    return Leaf(items[(number - 1) * size : number * size], number, pages, len(items))

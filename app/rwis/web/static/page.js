@@ -1,0 +1,68 @@
+// Keeps a page current, and the few things that HTML cannot do alone. Pages read well without it.
+(() => {
+  const PATIENCE_MS = 30_000;
+  const notices = () => document.getElementById("notices");
+  const regions = (page) => [...page.querySelectorAll("[data-live]")];
+  const shown = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
+  let timer;
+
+  function schedule() {
+    const seconds = Number(notices()?.dataset.refresh);
+    clearTimeout(timer);
+    if (seconds) timer = setTimeout(refresh, 1000 * seconds);
+  }
+
+  async function refresh() {
+    if (document.hidden) return;
+    try {
+      const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      if (response.status === 401) return location.reload();
+      if (!response.ok) throw new Error(response.statusText);
+      adopt(new DOMParser().parseFromString(await response.text(), "text/html"));
+      document.getElementById("offline").replaceChildren();
+    } catch {
+      warn();
+    }
+    schedule();
+  }
+
+  function adopt(page) {
+    const fresh = regions(page);
+    if (String(fresh.map((region) => region.id)) !== String([...shown.keys()])) return location.reload();
+    for (const region of fresh.filter((one) => one.outerHTML !== shown.get(one.id))) {
+      const old = document.getElementById(region.id);
+      const focused = old.contains(document.activeElement) && document.activeElement;
+      shown.set(region.id, region.outerHTML);
+      old.replaceWith(region);
+      if (focused) counterpart(focused, region)?.focus({ preventScroll: true });
+      region.dispatchEvent(new Event("refreshed", { bubbles: true }));
+    }
+  }
+
+  function counterpart(element, region) {
+    const name = (one) => one.id || one.getAttribute("href") || one.getAttribute("aria-label");
+    return [...region.querySelectorAll("a, button, [tabindex]")].find((one) => name(one) === name(element));
+  }
+
+  function warn() {
+    const offline = document.getElementById("offline");
+    if (offline.firstChild) return;
+    const notice = Object.assign(document.createElement("p"), { className: "notice danger" });
+    notice.textContent =
+      `This page is stale: the service has not answered since ${notices().dataset.loaded}. It keeps trying.`;
+    offline.append(notice);
+  }
+
+  schedule();
+  document.addEventListener("visibilitychange", () => Number(notices()?.dataset.refresh) && refresh());
+  document.querySelector("[data-print]")?.addEventListener("click", () => print());
+  if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), PATIENCE_MS);
+
+  // The demo's link holds its token after the #, which a browser sends to no server.
+  const demo = document.querySelector("form[data-demo]");
+  if (demo && location.hash) {
+    demo.elements.token.value = location.hash.slice(1);
+    history.replaceState(null, "", location.pathname);
+    demo.submit();
+  }
+})();

@@ -1,0 +1,250 @@
+// Draws each figure[data-plot] (see plots.py): the reading among its band and neighbours, and its miss.
+(() => {
+  const MISSING = -(2 ** 30);
+  const HOUR = 3600;
+  const LEAST_SPAN = 6 * HOUR;
+  const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+  const words = (name) => name.replaceAll("_", " ");
+
+  function make(tag, className, ...children) {
+    const element = Object.assign(document.createElement(tag), { className });
+    element.append(...children);
+    return element;
+  }
+
+  /** Rows of numbers, with null for none: the reverse of `_packed`. */
+  async function unpack({ values, hours, decimals }) {
+    const packed = new Blob([Uint8Array.from(atob(values), (letter) => letter.charCodeAt(0))]);
+    const stream = packed.stream().pipeThrough(new DecompressionStream("deflate"));
+    const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+    const count = bytes.length / 4;
+    const rows = [];
+    for (let i = 0, whole = 0; i < count; i++) {
+      const zigzag = bytes[i] | (bytes[count + i] << 8) | (bytes[2 * count + i] << 16) | (bytes[3 * count + i] << 24);
+      whole = (whole + ((zigzag >>> 1) ^ -(zigzag & 1))) | 0;
+      if (i % hours === 0) rows.push([]);
+      rows.at(-1).push(whole === MISSING ? null : whole / 10 ** decimals);
+    }
+    return rows;
+  }
+
+  function extent(rows, from, to, [least, most]) {
+    let [low, high] = [Infinity, -Infinity];
+    for (const row of rows) {
+      for (let i = from; i <= to; i++) {
+        if (row[i] !== null && row[i] >= least && row[i] <= most) [low, high] = [Math.min(low, row[i]), Math.max(high, row[i])];
+      }
+    }
+    return [low, high];
+  }
+
+  /** Fits the sensor's own rows. An impossible value or a far-off neighbour must not flatten them. */
+  function fitted(own, others, possible, step) {
+    return (chart) => {
+      const [from, to] = chart.series[0].idxs;
+      let [low, high] = extent(own, from, to, possible);
+      if (low > high) [low, high] = extent([...own, ...others], from, to, [-Infinity, Infinity]);
+      if (low > high) return [0, 1];
+      const span = Math.max(high - low, 10 * step);
+      const [lowest, highest] = extent(others, from, to, [low - span / 3, high + span / 3]);
+      const room = (span - (high - low)) / 2;
+      return [Math.min(low - room, lowest) - span * 0.06, Math.max(high + room, highest) + span * 0.14];
+    };
+  }
+
+  function shade(plot, labelled) {
+    return (chart) => {
+      const { ctx, bbox } = chart;
+      const ratio = uPlot.pxRatio;
+      const x = (hour) => chart.valToPos((hour - 0.5) * HOUR, "x", true);
+      const right = bbox.left + bbox.width;
+      for (const { start, stop, label, status } of plot.shades) {
+        const [from, to] = [Math.max(x(start), bbox.left), stop === null ? right : Math.min(x(stop), right)];
+        if (to <= from) continue;
+        ctx.save();
+        ctx.fillStyle = colour("shade");
+        ctx.fillRect(from, bbox.top, to - from, bbox.height);
+        ctx.fillStyle = colour(status);
+        if (from > bbox.left) ctx.fillRect(from, bbox.top, ratio, bbox.height);
+        ctx.font = `600 ${12 * ratio}px ${getComputedStyle(document.body).fontFamily}`;
+        Object.assign(ctx, { textAlign: "left", textBaseline: "top" });
+        const name = `${status[0].toUpperCase()}${status.slice(1)}${label === status ? "" : `: ${words(label)}`}`;
+        if (labelled && ctx.measureText(name).width + 10 * ratio < to - from) ctx.fillText(name, from + 6 * ratio, bbox.top + 4 * ratio);
+        ctx.restore();
+      }
+    };
+  }
+
+  /** An arrow at the edge for each reading that lies beyond it. */
+  function markBeyond(chart) {
+    const { ctx, bbox } = chart;
+    const { min, max } = chart.scales.y;
+    const size = 3 * uPlot.pxRatio;
+    ctx.save();
+    ctx.fillStyle = colour("ink");
+    ctx.beginPath();
+    for (let [i, last] = chart.series[0].idxs; i <= last; i++) {
+      const value = chart.data.at(-1)[i];
+      if (value === null || (value >= min && value <= max)) continue;
+      const x = chart.valToPos(chart.data[0][i], "x", true);
+      const [y, back] = value > max ? [bbox.top, 2 * size] : [bbox.top + bbox.height, -2 * size];
+      ctx.moveTo(x, y);
+      ctx.lineTo(x - size, y + back);
+      ctx.lineTo(x + size, y + back);
+    }
+    ctx.fill();
+    ctx.restore();
+  }
+
+  /** A line would hide a reading that has none on either side. */
+  function lonely(chart, series) {
+    const [row, found] = [chart.data[series], []];
+    for (let [i, last] = chart.series[0].idxs; i <= last; i++) {
+      if (row[i] !== null && row[i - 1] == null && row[i + 1] == null) found.push(i);
+    }
+    return found;
+  }
+
+  function seriesOf(plot, neighbours, stepped) {
+    const none = () => null;
+    const dots = (name, size) => ({ paths: none, points: { show: true, size, width: 0, fill: () => colour(name) } });
+    const line = (name, width, more) => ({
+      stroke: () => colour(name), width, points: { show: false }, ...(stepped && { paths: uPlot.paths.stepped({ align: 1 }) }), ...more,
+    });
+    const edge = { stroke: "transparent", width: 0, points: { show: false } };
+    const observed = line("ink", 1.75, { points: { show: false, filter: lonely, size: 3, width: 0, fill: () => colour("ink") } });
+    return [
+      {},
+      edge,
+      edge,
+      ...neighbours.map(() => (plot.angle || plot.classes.length ? dots("neighbour", 2.5) : line("neighbour", 1))),
+      stepped === null ? dots("expected", 3) : line("expected", 1.5, { dash: [4 * uPlot.pxRatio, 3 * uPlot.pxRatio] }),
+      plot.angle ? dots("ink", 4) : observed,
+    ];
+  }
+
+  function timeAxis(plot) {
+    const format = (options) => new Intl.DateTimeFormat("en-GB", { timeZone: plot.zone, ...options });
+    const [day, clock] = [format({ day: "numeric", month: "short" }), format({ timeStyle: "short" })];
+    const month = format({ month: "short", year: "numeric" });
+    const label = (time, step) => {
+      if (step >= 28 * 24 * HOUR) return month.format(time);
+      return step >= 24 * HOUR || clock.format(time) === "00:00" ? day.format(time) : clock.format(time);
+    };
+    return { size: 26, space: 66, values: (chart, ticks, axis, space, step) => ticks.map((tick) => label(tick * 1000, step)) };
+  }
+
+  function valueAxis(plot, fixed) {
+    const values = (chart, ticks) => ticks.map((tick) => (plot.classes.length ? words(plot.classes[tick]) : tick.toLocaleString("en-US").replace("-", "−")));
+    return { size: plot.classes.length ? 100 : 50, space: 30, values, ...(fixed && { splits: () => fixed }) };
+  }
+
+  function legend(plot, hasBand, neighbours) {
+    const item = (swatch, name) => make("span", "", make("i", swatch), name);
+    return make(
+      "p", "key",
+      item("line observed", plot.unit ? `Reading, ${plot.unit}` : "Reading"),
+      item("line expected", "Expected"),
+      hasBand ? item("patch", "Healthy range") : "",
+      neighbours.length ? item("line neighbour", "Neighbours") : "",
+    );
+  }
+
+  function zoomButtons(chart, [first, last]) {
+    function move(factor, shift) {
+      const { min, max } = chart.scales.x;
+      const span = Math.min(Math.max((max - min) * factor, LEAST_SPAN), last - first);
+      const from = Math.min(Math.max((min + max - span) / 2 + shift * span, first), last - span);
+      chart.setScale("x", { min: from, max: from + span });
+    }
+    const buttons = [["‹", "Earlier", 1, -0.5], ["›", "Later", 1, 0.5], ["+", "Zoom in", 0.5, 0], ["−", "Zoom out", 2, 0]];
+    return make("div", "zoom", ...buttons.map(([sign, name, factor, shift]) =>
+      Object.assign(make("button", "small", sign), { type: "button", title: name, ariaLabel: name, onclick: () => move(factor, shift) })));
+  }
+
+  async function draw(figure) {
+    if (figure.drawn) return;
+    figure.drawn = true;
+    const plot = JSON.parse(figure.dataset.plot);
+    const [observed, expected, low, high, ...neighbours] = await unpack(plot);
+    const times = observed.map((_, hour) => (plot.start + hour) * HOUR);
+    const blank = observed.map(() => null);
+    const step = 10 ** -plot.decimals;
+    const hasBand = low.some((value) => value !== null);
+    const full = new Intl.DateTimeFormat("en-GB", { timeZone: plot.zone, dateStyle: "medium", timeStyle: "short" });
+    const [readout, charts] = [make("p", "readout"), []];
+    const tools = make("div", "tools", legend(plot, hasBand, neighbours));
+    figure.append(tools, readout);
+
+    function describe(chart) {
+      const { min, max } = chart.scales.x;
+      const at = charts.map((one) => one.cursor.idx).find((idx) => idx != null);
+      const value = (row) => (row[at] === null ? "none" : plot.classes.length ? words(plot.classes[row[at]]) : `${row[at].toFixed(plot.decimals)} ${plot.unit}`);
+      if (at != null) readout.textContent = `${full.format(times[at] * 1000)}: reading ${value(observed)}, expected ${value(expected)}`;
+      else if (min != null) readout.textContent = `${full.format(min * 1000)} to ${full.format(max * 1000)}`;
+    }
+
+    function follow(chart, scale) {
+      if (scale !== "x") return;
+      const { min, max } = chart.scales.x;
+      for (const other of charts) {
+        if (other.scales.x.min !== min || other.scales.x.max !== max) other.setScale("x", { min, max });
+      }
+      describe(chart);
+    }
+
+    function add(height, rows, series, range, ticks) {
+      const font = `12px ${getComputedStyle(document.body).fontFamily}`;
+      const look = { stroke: () => colour("muted"), font, grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, gap: 6 };
+      const options = {
+        width: figure.clientWidth,
+        height,
+        padding: [6, 14, 0, 0],
+        tzDate: (time) => uPlot.tzDate(new Date(time * 1000), plot.zone),
+        legend: { show: false },
+        cursor: { y: false, points: { show: false } },
+        scales: { y: { range } },
+        axes: [{ ...look, ...timeAxis(plot), grid: { show: false } }, { ...look, ...valueAxis(plot, ticks) }],
+        series,
+        bands: [{ series: [1, 2], fill: () => colour("band") }],
+        hooks: { drawClear: [shade(plot, !charts.length)], draw: [markBeyond], setScale: [follow], setCursor: [describe] },
+      };
+      charts.push(new uPlot(options, [times, ...rows], figure));
+    }
+
+    await document.fonts.ready;
+    const height = figure.clientWidth < 500 ? 220 : 280;
+    if (plot.classes.length) {
+      // Each neighbour's dots sit a little below their class, where the reading does not hide them.
+      const lowered = neighbours.map((row, n) => row.map((value) => (value === null ? null : value - 0.14 - 0.07 * n)));
+      const rows = [blank, blank, ...lowered, expected, observed];
+      add(height, rows, seriesOf(plot, neighbours, true), [-0.6, plot.classes.length - 0.3], [...plot.classes.keys()]);
+    } else if (plot.angle) {
+      add(height, [blank, blank, ...neighbours, expected, observed], seriesOf(plot, neighbours, null), [-8, 400], [0, 90, 180, 270, 360]);
+    } else {
+      const range = fitted([observed, expected, low, high], neighbours, plot.possible, step);
+      add(height, [high, low, ...neighbours, expected, observed], seriesOf(plot, neighbours, false), range);
+    }
+    if (hasBand && observed.some((value) => value !== null)) {
+      const apart = (value, from) => (plot.angle ? ((value - from + 540) % 360) - 180 : value - from);
+      const less = (row) => row.map((value, i) => (value === null || expected[i] === null ? null : apart(value, expected[i])));
+      const band = plot.angle ? [high, low].map((row) => row.map((value, i) => (value === null ? null : value - expected[i]))) : [less(high), less(low)];
+      const possible = observed.map((value) => (value >= plot.possible[0] && value <= plot.possible[1] ? value : null));
+      figure.append(make("p", "caption", plot.unit ? `Reading less expected, ${plot.unit}` : "Reading less expected"));
+      const range = fitted([...band, less(possible)], [], [-Infinity, Infinity], step);
+      add(height / 2 + 10, [...band, less(expected), less(observed)], seriesOf(plot, [], false), range);
+    }
+    tools.append(zoomButtons(charts[0], [times[0], times.at(-1)]));
+    new ResizeObserver(() => {
+      for (const chart of charts) {
+        if (figure.clientWidth && chart.width !== figure.clientWidth) chart.setSize({ width: figure.clientWidth, height: chart.height });
+      }
+    }).observe(figure);
+  }
+
+  for (const figure of document.querySelectorAll("[data-plot]")) {
+    const fold = figure.closest("details");
+    if (fold && !fold.open) fold.addEventListener("toggle", () => draw(figure));
+    else draw(figure);
+  }
+})();
