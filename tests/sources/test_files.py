@@ -160,7 +160,7 @@ def test_missing_markers_are_dropped_and_impossible_readings_kept(read):
 
 
 def test_conditions_keep_their_wording_and_errors(read):
-    words = ["Ice Warning", "chemicallyWet", "Error", "Other", "NA", "gravel"]
+    words = ["Ice Warning", "chemicallyWet", "Error", "Other", "No report", "gravel"]
     text = "".join(f"A,2024-01-02T0{hour}:00Z,{word},None\n" for hour, word in enumerate(words))
     batch = read("station,time,Surface Status,Precip Type\n" + text)
     found = batch.readings.fillna("")

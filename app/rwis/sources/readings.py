@@ -18,7 +18,7 @@ from rwis.sources.formats.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.layout import STATION_FACTS, Layout
 from rwis.sources.mapping import Mapping
 from rwis.sources.stations import station_facts
-from rwis.sources.values import check_distinct, readings_table
+from rwis.sources.values import check_counter, check_distinct, readings_table
 from rwis.sources.wrong_units import check_values
 from rwis.weather.sensors import Mask
 
@@ -114,6 +114,7 @@ class Reader:
         keys = {"station": ids, "time": pa.array(times, pa.timestamp("us", "UTC"))}
         first = not self.rows
         if first:
+            check_counter(layout, ids)
             check_distinct(layout, chunk, keys)
         self.rows += len(chunk)
         readings = readings_table(layout, self.numbers, chunk, keys)

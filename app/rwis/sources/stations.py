@@ -10,7 +10,7 @@ from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.batch import Batch, Skipped, Understood, no_readings, prefixed
 from rwis.sources.cells.numbers import Numbers, plain_number
-from rwis.sources.cells.texts import MISSING, distinct, free_text, left_out, spread, station_ids
+from rwis.sources.cells.texts import MISSING, distinct, free_text, left_out, plain_words, spread, station_ids
 from rwis.sources.formats.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.header import Header, OtherTableError, read_header
 from rwis.sources.mapping import Shape
@@ -106,8 +106,10 @@ def station_facts(
             reason = "is not in degrees" if angle else f"is not a possible {role}"
         elif role == "kind":
             texts, places = distinct(cells)
-            facts[role] = spread([_KINDS.get(text.casefold()) for text in texts], places)
-            bad = np.array([text.casefold() not in {*_KINDS, *MISSING} for text in texts])[places]
+            facts[role] = spread([_KINDS.get(plain_words(text)) for text in texts], places)
+            bad = np.array(
+                [plain_words(text) not in _KINDS and text.casefold() not in MISSING for text in texts]
+            )[places]
             reason = "is neither rwis nor awos"
         else:
             facts[role] = free_text(cells)

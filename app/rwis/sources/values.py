@@ -65,6 +65,18 @@ def _long(layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells]
     return found
 
 
+def check_counter(layout: Layout, ids: Cells) -> None:
+    """A database export's `id` is as often the row's number as the station's."""
+    name = layout.header.name("station") if "station" in layout.roles else ""
+    if name.lower() == "id" and not layout.mapping.rule(name) and len(ids) >= 20:
+        numbers = pd.to_numeric(ids.slice(0, _SAMPLE_ROWS).to_pandas(), errors="coerce")
+        if (numbers.diff()[1:] == 1).all():
+            raise InputError(
+                f"{name!r} counts the rows, so it is hardly the station; name the station's column in a "
+                'mapping file, under [columns]: "..." = "station"'
+            )
+
+
 def check_distinct(layout: Layout, chunk: Chunk, keys: dict[str, Cells]) -> None:
     """A few rows may correct others. If most do, a column that tells them apart has been missed."""
     roles = layout.roles

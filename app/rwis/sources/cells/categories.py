@@ -3,7 +3,7 @@
 import re
 
 from rwis.sources.cells.numbers import plain_number
-from rwis.sources.cells.texts import MISSING
+from rwis.sources.cells.texts import MISSING, plain_words
 from rwis.sources.mapping import ERROR_CODE, MISSING_CODE
 
 OTHER = "other"
@@ -18,7 +18,7 @@ _WORDS = {
         "dry": "dry, bare dry, bare and dry",
         "damp": "damp, moist, trace moisture, dew, absorption, absorption at dew point, "
         "absorption at dewpoint",
-        "wet": "wet, wet below freezing, bare wet, bare and wet",
+        "wet": "wet, wet above freezing, wet below freezing, bare wet, bare and wet",
         "chemically_wet": "chemically wet, chemical wet, chem wet, wet and chemically treated, "
         "wet and salted, moist and chemically treated, treated",
         "frost": "frost, frosty, rime, hoar frost",
@@ -51,6 +51,8 @@ def code_key(text: str) -> str:
 
 def category(variable: str, text: str) -> str | None:
     """A class of the variable, `error`, `missing` or `other`; None for a word that is not known."""
-    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)).casefold()
-    meaning = _MEANINGS[variable].get(" ".join(_DEGREES.sub(" ", words).split()))
+    # MADIS spells its code for no observation so. Iowa's "No Report" is a sensor that needs service.
+    if text == "No report":
+        return MISSING_CODE
+    meaning = _MEANINGS[variable].get(" ".join(_DEGREES.sub(" ", plain_words(text)).split()))
     return meaning or (MISSING_CODE if text.casefold() in MISSING else None)

@@ -39,15 +39,22 @@ def date_orders(texts: Iterable[str]) -> tuple[dict[str, str], str | None]:
     """A date that shows each order, and one that could be read both ways."""
     shown: dict[str, str] = {}
     either = None
+    firsts, short_years = set(), {}
     for text in texts:
         if match := _NUMERIC.match(_WEEKDAY.sub("", text)):
             first, second = int(match[1]), int(match[3])
+            firsts.add(first)
+            if len(match[4]) == 2:
+                short_years[match[4]] = text
             if first > 12 >= second or (match[2] == "." and second <= 12):
                 shown.setdefault("dmy", text)
             elif second > 12 >= first:
                 shown.setdefault("mdy", text)
             elif first != second:
                 either = either or text
+    # A year that changes more often than the day is the day.
+    if len(short_years) > len(firsts) and min(firsts) > 12:
+        shown["ymd"] = max(short_years.values())
     return shown, either
 
 

@@ -25,6 +25,12 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", _CONTROL.sub(" ", text)).strip()
 
 
+def plain_words(text: str) -> str:
+    """The same for "Chemically wet.", "chemicallyWet" and "CHEMICALLY_WET"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
+    return re.sub(r"[\W_]+", " ", spaced).strip().casefold()
+
+
 def distinct(cells: Cells) -> tuple[list[str], NDArray[np.int32]]:
     """The different texts of a column, and each row's place among them. The last is the empty text.
 

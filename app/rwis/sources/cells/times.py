@@ -109,6 +109,10 @@ class Clock:
             more, another = date_orders(distinct(cells)[0])
             shown, either = more | shown, either or another
         fix = 'put date_order = "dmy" or date_order = "mdy" in a mapping file'
+        if "ymd" in shown:
+            raise InputError(
+                f'{shown["ymd"]!r} may have the year first; put date_order = "ymd" or "dmy" in a mapping file'
+            )
         if len(shown) == 2:
             raise InputError(f"{shown['dmy']!r} has the day first, but {shown['mdy']!r} the month; {fix}")
         if not shown:
