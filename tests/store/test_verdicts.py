@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 from rwis.detection.verdicts import STATUSES, WHY, Verdicts
 from rwis.store import tables, verdicts
-from rwis.store.stations import save_stations
+from rwis.store.stations import enrol_sensors, save_stations
 from rwis.store.verdicts import NUMBERS
 from rwis.weather.sensors import Sensors
 
@@ -95,3 +95,11 @@ def test_the_current_status_is_the_last_hour(connection):
     assert set(rows) == set(SENSORS[1:])
     row = rows[SENSORS[1]]
     assert (row.hour, row.version, row.status, row.observed) == (DAY + 2, 2, "silent", None)
+
+
+def test_neighbours_are_set_changed_and_taken_away(connection):
+    enrol_sensors(connection, {"air_temp": ["A", "B.x"]})
+    for neighbours in ({"A.air_temp": ['é "x".air_temp', "B.x.air_temp"]}, {"B.x.air_temp": ["A.air_temp"]}):
+        verdicts.save_neighbours(connection, neighbours)
+        rows = connection.execute(tables.sensors.select())
+        assert {row.id: row.neighbours for row in rows if row.neighbours} == neighbours

@@ -4,8 +4,15 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict
 
 from rwis.settings import Settings
+
+
+def _without_colours(logger: object, method: str, event: EventDict) -> EventDict:
+    """uvicorn adds a second copy of its message, with terminal escapes."""
+    event.pop("color_message", None)
+    return event
 
 
 def configure_logs(settings: Settings) -> None:
@@ -17,6 +24,7 @@ def configure_logs(settings: Settings) -> None:
             structlog.stdlib.add_log_level,
             structlog.stdlib.add_logger_name,
             structlog.stdlib.ExtraAdder(),
+            _without_colours,
             # A plain traceback: a rich one would show local variables, and those hold secrets.
             structlog.processors.format_exc_info,
         ],

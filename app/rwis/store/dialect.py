@@ -17,7 +17,6 @@ import pyarrow as pa
 import pyarrow.csv
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.ext.compiler import compiles
 
 from rwis.errors import InputError
 
@@ -70,8 +69,9 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
         connect_args={key: value for key, value in patience.items() if key not in url.query},
         isolation_level="AUTOCOMMIT",
         hide_parameters=True,
-        pool_size=10,
-        max_overflow=10,
+        # Overflow connections would be closed after each use, and their query plans with them.
+        pool_size=20,
+        max_overflow=0,
     )
 
     @sa.event.listens_for(engine, "connect")
@@ -101,8 +101,8 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
         sa.URL.create("sqlite", database=str(path)),
         connect_args={"timeout": _SQLITE_WAIT_SECONDS, "isolation_level": None},
         hide_parameters=True,
-        pool_size=10,
-        max_overflow=40,
+        pool_size=20,
+        max_overflow=30,
     )
 
     @sa.event.listens_for(engine, "connect")
@@ -180,18 +180,6 @@ def among(connection: sa.Connection, column: sa.Column[Any], values: Iterable[An
     return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(kind)))
 
 
-class JsonTexts(sa.sql.functions.FunctionElement[str]):
-    """The strings of a JSON array, as a table with the column `value`."""
-
-    inherit_cache = True
-
-
-@compiles(JsonTexts)
-def _json_texts(element: JsonTexts, compiler: sa.sql.compiler.SQLCompiler, **options: Any) -> str:
-    name = "json_each" if compiler.dialect.name == "sqlite" else "json_array_elements_text"
-    return f"{name}({compiler.process(element.clauses, **options)})"
-
-
 def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Insert a row, or set these columns of the row that has its primary key."""
     statement = insert(connection, table).values(row)
@@ -225,6 +213,18 @@ def append(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
                 copy.write(memoryview(text.getvalue()).cast("B"))
 
 
+@contextmanager
+def staged(connection: sa.Connection, like: sa.Table, rows: pa.Table) -> Iterator[sa.Table]:
+    """A temporary table of these rows, in the types of `like`, for one statement to join."""
+    columns = (sa.Column(name, like.c[name].type) for name in rows.column_names)
+    table = sa.Table("staged", sa.MetaData(), *columns, prefixes=["TEMPORARY"])
+    table.create(connection)
+    append(connection, table, rows)
+    refresh_statistics(connection, table, *rows.column_names)
+    yield table
+    table.drop(connection)
+
+
 def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
     # NumPy makes Python values faster than Arrow does. Its NaN for a null float is NULL to SQLite.
     columns = (
@@ -251,14 +251,8 @@ def fetch(connection: sa.Connection, query: sa.ClauseElement, schema: pa.Schema)
     text = io.BytesIO()
     statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
     with _driver(connection).cursor() as cursor, cursor.copy(statement, compiled.params) as copy:
-        # psycopg hands over one row per call, and its own loop costs five times libpq's.
-        receive = _driver(connection).pgconn.get_copy_data
-        text.write(copy.read())
-        while (row := receive(0))[0] > 0:
-            text.write(row[1])
-        for result in iter(_driver(connection).pgconn.get_result, None):
-            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
-                raise psycopg.OperationalError(result.get_error_message())
+        for row in copy:
+            text.write(row)
     return pyarrow.csv.read_csv(
         pa.py_buffer(text.getbuffer()),
         pyarrow.csv.ReadOptions(column_names=schema.names, skip_rows=1),

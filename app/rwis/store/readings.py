@@ -193,13 +193,9 @@ def _stored_under(connection: sa.Connection, rows: pd.DataFrame) -> pd.DataFrame
 @contextmanager
 def _keys(connection: sa.Connection, rows: pd.DataFrame) -> Iterator[sa.ColumnElement[bool]]:
     """A condition that picks the stored rows with these keys."""
-    columns = sa.Column("station", sa.Integer), sa.Column("time", dialect.Instant)
-    keys = sa.Table("wanted", sa.MetaData(), *columns, prefixes=["TEMPORARY"])
-    keys.create(connection)
-    dialect.append(connection, keys, pa.Table.from_pandas(rows[KEY], KEY_SCHEMA, preserve_index=False))
-    dialect.refresh_statistics(connection, keys, *KEY)
-    yield sa.tuple_(readings.c.station, readings.c.time).in_(keys.select())
-    keys.drop(connection)
+    wanted = pa.Table.from_pandas(rows[KEY], KEY_SCHEMA, preserve_index=False)
+    with dialect.staged(connection, readings, wanted) as keys:
+        yield sa.tuple_(readings.c.station, readings.c.time).in_(keys.select())
 
 
 def _merged(rows: pd.DataFrame, stored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -5,6 +5,7 @@ In format 1, `codes` is bytes shaped [sensor, 2, hour]: the status, plus 128 if 
 and the reason. `numbers` is Zstandard over little-endian float32 shaped [sensor, NUMBERS, hour].
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
@@ -54,14 +56,19 @@ def save_statuses(connection: sa.Connection, block: Verdicts, version: int | Non
 
 
 def save_neighbours(connection: sa.Connection, neighbours: dict[str, list[str]]) -> None:
-    stored = connection.execute(sa.select(sensors.c.id, sensors.c.neighbours))
-    changes = [
-        {"sensor": row.id, "neighbours": neighbours.get(row.id, [])}
-        for row in stored
-        if neighbours.get(row.id, []) != (row.neighbours or [])
-    ]
-    if changes:
-        connection.execute(sensors.update().where(sensors.c.id == sa.bindparam("sensor")), changes)
+    query = sa.select(sensors.c.id, sa.cast(sensors.c.neighbours, sa.Text))
+    stored = dialect.fetch(connection, query, pa.schema({"id": pa.string(), "neighbours": pa.string()}))
+    now = pa.array(
+        [json.dumps(neighbours.get(sensor, [])) for sensor in stored["id"].to_pylist()], pa.string()
+    )
+    changed = stored.set_column(1, "neighbours", now).filter(
+        pc.not_equal(now, stored["neighbours"].fill_null("[]"))
+    )
+    if len(changed):
+        with dialect.staged(connection, sensors, changed) as new:
+            connection.execute(
+                sensors.update().where(sensors.c.id == new.c.id).values(neighbours=new.c.neighbours)
+            )
 
 
 def load_verdicts(
