@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import uuid
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -120,14 +121,17 @@ def _write_estimators(folder: Path, estimators: dict[str, Any]) -> dict[str, Any
 
 def _read_estimators(folder: Path, entry: dict[str, Any]) -> dict[str, Any]:
     import skops.io
+    from sklearn.exceptions import InconsistentVersionWarning
 
     installed = version("scikit-learn")
-    if entry["scikit-learn"] != installed:
+    if entry["scikit-learn"].split(".")[:2] != installed.split(".")[:2]:
         raise ValueError(f"it was fitted with scikit-learn {entry['scikit-learn']}, not {installed}; retrain")
     data = (folder / ESTIMATORS).read_bytes()
     if zlib.crc32(data) != entry["checksum"]:
         raise ValueError(f"{ESTIMATORS} fails its checksum")
-    return dict(skops.io.loads(data, trusted=list(TRUSTED_TYPES)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InconsistentVersionWarning)  # At most a bug-fix release apart.
+        return dict(skops.io.loads(data, trusted=list(TRUSTED_TYPES)))
 
 
 @contextmanager
