@@ -64,7 +64,8 @@ def check(
         result = replay(hourly_grid(table), sites, settings.detection, until, progress)
         write_alerts(out / "alerts.csv", result.alerts, settings.units, settings.zone)
         write_scores(out / "scores.csv", result.verdicts, progress)
-        write_check_report(out / "report.html", result, sites, settings.units, settings.zone)
+        findings = result.verdicts, result.alerts, result.state.all_neighbours()
+        write_check_report(out / "report.html", *findings, sites, settings.units, settings.zone)
 
     faulty = [alert for alert in result.alerts if alert.cleared_at is None and alert.confirmed_at is not None]
     typer.echo(

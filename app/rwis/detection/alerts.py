@@ -34,12 +34,14 @@ class Holds(PerSensor):
     namer: Rows
     named_at: Rows
     """The check that last named the open alert, and the hour in which it did."""
+    broken_since: Rows
+    """When a fault began that is older than the scoring; 0 if there is none."""
     since: Rows
     """Readings before this hour belong to a closed alert, and are not evidence any more."""
 
     @classmethod
     def fresh(cls, count: int) -> "Holds":
-        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros((4, count), np.intp)
+        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros((5, count), np.intp)
         return cls(flags, flags.copy(), np.zeros(count, np.float32), *zeros)
 
 
@@ -60,9 +62,9 @@ class AlertBook:
         recovered = np.stack([check.recovered for check in checks], axis=1)
         holds.held &= ~recovered
         holds.dismissed &= ~recovered
-        for row, check in zip(*np.nonzero(holds.dismissed & (strength >= RAISE)), strict=True):
-            holds.dismissed[row, check] = self._same_as_dismissed(row, checks[check])
-        objecting = (strength >= RAISE) & ~holds.dismissed & ~paused[:, None]
+        objecting = (strength >= RAISE) & ~paused[:, None]
+        for row, check in np.argwhere(objecting & holds.dismissed.any(axis=1, keepdims=True)):
+            objecting[row, check] = not self._same_as_dismissed(row, checks[check])
         # A sensor that is both broken and silent keeps the alert that says how it broke.
         objecting[:, SILENCE] &= ~holds.held[:, :SILENCE].any(axis=1)
         holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
@@ -86,6 +88,7 @@ class AlertBook:
 
     def close(self, row: int, hour: int, dismissed: bool = False) -> None:
         if alert := self.open.pop(row, None):
+            self.holds.dismissed[row] = False
             self.closed.append(replace(alert, cleared_at=hour))
             if dismissed:
                 self.holds.dismissed[row] = self.holds.held[row]
@@ -93,7 +96,7 @@ class AlertBook:
                 self.holds.dismissed_cause[row] = [cause.name for cause in CAUSES].index(alert.cause)
             elif alert.kind != "silent":
                 self.holds.since[row] = hour
-        self.holds.held[row] = False
+        self.holds.held[row], self.holds.broken_since[row] = False, 0
 
     def _same_as_dismissed(self, row: int, evidence: Evidence) -> bool:
         """Offset, drift and gain pass for one another, so only their growth is new evidence."""
@@ -105,20 +108,24 @@ class AlertBook:
 
     def _diagnose(self, row: int, hour: int, evidence: Evidence, neighbours: Rows, detail: str) -> None:
         cause, size, age = CAUSES[evidence.cause[row]], float(evidence.size[row]), int(evidence.age[row])
-        known = self.open.get(row)
+        known, onset = self.open.get(row), hour - age
         if known is None:
-            known = Alert(self.sensors.ids[row], cause.name, cause.kind, hour - age, hour)
-        elif known.cause == cause.name and not abs(size - (known.size or 0)) > _SIZE_CHANGE * abs(size):
-            if not (hour - known.raised_at < 48 and hour - age != known.started_at):
+            if age > WINDOW // 2 and self.holds.broken_since[row]:
+                onset = min(onset, int(self.holds.broken_since[row]))
+            known = Alert(self.sensors.ids[row], cause.name, cause.kind, onset, hour)
+        else:
+            # An onset is revised while the readings around it are in view, and soon left alone.
+            renamed, young = known.cause != cause.name, hour - known.raised_at < 48
+            in_view = hour - known.started_at < WINDOW - 24 and onset <= known.raised_at
+            onset = onset if in_view and (young or renamed) else known.started_at
+            resized = abs(size - (known.size or 0)) > _SIZE_CHANGE * abs(size)
+            if not (renamed or resized or onset != known.started_at):
                 return
-        # An onset is revised while the readings around it are still in view.
-        in_view = hour - known.started_at < WINDOW - 24 and hour - age <= known.raised_at
-        started = hour - age if in_view else known.started_at
         self.open[row] = replace(
             known,
             cause=cause.name,
             kind=cause.kind,
-            started_at=started,
+            started_at=onset,
             size=None if np.isnan(size) else round(size, 2),
             severity=severity(cause, size, self.sensors.variables[row]),
             neighbours=int(neighbours[row]),

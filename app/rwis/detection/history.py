@@ -10,7 +10,7 @@ from rwis.compiled import compiled
 from rwis.detection.standing_faults import never_sound, row_medians
 from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
-from rwis.weather.sensors import Floats, Mask
+from rwis.weather.sensors import Floats, Mask, Rows
 
 _MARGIN_HOURS = 24
 
@@ -21,6 +21,13 @@ class History:
     hindcast: Hindcast
     healthy: Floats
     """The readings that look sound in hindsight."""
+
+    def broken_since(self, observed: Floats) -> Rows:
+        """For a sensor that ends the history broken, about the column where that began; else -1."""
+        hours, sound = observed.shape[1], ~np.isnan(self.healthy)
+        after = np.where(sound.any(axis=1), hours - sound[:, ::-1].argmax(axis=1) + _MARGIN_HOURS, 0)
+        later = ~np.isnan(observed) & (np.arange(hours) >= after[:, None])
+        return np.where(later.any(axis=1), later.argmax(axis=1), -1)
 
     def faulty(self, layout: Layout, values: Floats) -> Mask:
         """Which of these readings plainly disagree with the hindcast."""

@@ -31,6 +31,15 @@ _LAYERS = (64, 32)
 _EPOCHS = 10
 _LEAST_CELLS = 300
 HOURS_PER_YEAR = 8766
+_SPELL_HOURS = 96
+_COMMON_PER_YEAR = 4
+# The rest are in log-odds.
+_TAIL_SLOPE = 1.3
+"""How much higher a limit must be for healthy sensors to cross it e times less often."""
+_UNSEEN_WEATHER = 1.1
+"""Weeks that the judge has not seen, of weather that it has not seen, score this much higher."""
+_UNKNOWN_LEVEL = 2.5
+_CONFIRM_MARGIN = 3.5
 
 
 @dataclass
@@ -188,20 +197,18 @@ class _Learner:
 
 
 def _limits(odds: Floats, rows: Rows, ends: Rows, false_alerts_per_year: float) -> tuple[float, float]:
+    """The log-odds that raise and confirm an alert, from those of a variable's healthy history.
+
+    The few highest peaks of a history are chance, or faults that nobody noticed. So the level that
+    is crossed several times a year is measured, and the limit lies a fixed way up the tail from it.
+    """
     years = len(odds) * _SCAN_STEP / HOURS_PER_YEAR
-    _, spell = np.unique(rows * 100_000 + ends // 96, return_inverse=True)
+    _, spell = np.unique(rows * 100_000 + ends // _SPELL_HOURS, return_inverse=True)
     peaks = np.full(spell.max() + 1, -np.inf)
     np.maximum.at(peaks, spell, odds)
-    peaks = -np.sort(-peaks)
-    import os
-
-    if os.environ.get("LIM"):
-        print(
-            round(years, 1),
-            [
-                round(float(peaks[min(int(years * k), len(peaks) - 1)]), 1)
-                for k in (0.25, 0.5, 1, 2, 4, 8, 16)
-            ],
-        )
-    limit = peaks[min(int(years * 4), len(peaks) - 1)] + 3.3 - 1.3 * np.log(false_alerts_per_year)
-    return limit, limit + 4.5
+    common = np.sort(peaks)[::-1][min(int(years * _COMMON_PER_YEAR), len(peaks) - 1)]
+    # A short history says little about the tail, and the judge knows it by heart.
+    trust = years / (years + 1.5)
+    level = trust * common + (1 - trust) * _UNKNOWN_LEVEL
+    limit = level + _UNSEEN_WEATHER + _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
+    return limit, limit + _CONFIRM_MARGIN

@@ -38,7 +38,9 @@ AGE, Y, E, DY, DE = range(5)  # hours ago; observed and expected; their change s
 RAW, OWN, WEIGHT = range(5, 8)  # the miss; less what the station's other instruments share; 1 / deviation
 NOW, BEFORE, U, RAW_U, RAW_LOSS, TRIAL, SPARE = range(8, 15)  # whitening; OWN and RAW whitened; scratch
 # Single precision throughout lets the loops run eight readings at a time.
-_ZERO, _HALF, _ONE, _HUBER, _LATER, _SIX, _NAN = np.array([0, 0.5, 1, 2.5, 3.5, 6, np.nan], np.float32)
+_ZERO, _HALF, _ONE, _HUBER, _LATER, _SIX, _FAR, _NAN = np.array(
+    [0, 0.5, 1, 2.5, 3.5, 6, 24, np.nan], np.float32
+)
 
 
 @dataclass
@@ -198,7 +200,7 @@ def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
 def _stretches(w: Work, n: int, unit: float, sign: float, s: Floats) -> None:
     """Level and roughness in ever longer stretches back from now."""
     for k in range(n):
-        w[SPARE, k] = min(max(w[OWN, k] * w[WEIGHT, k], -2 * _SIX), 2 * _SIX) * w[WEIGHT, k]
+        w[SPARE, k] = min(max(w[OWN, k] * w[WEIGHT, k], -_FAR), _FAR) * w[WEIGHT, k]
     first = 0
     for stretch in range(len(_EDGES)):
         count = min(_EDGES[stretch], n) - first
@@ -270,18 +272,20 @@ def _gain(w: Work, n: int, how: int, s: Floats, fit: Floats) -> None:
 def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
     """Whitened misses two, or four, times as wide as they should be, and no longer lingering."""
     mild = wild = most_mild = most_wild = ended = 0.0
-    onset = 0
+    onset = wild_onset = 0
     for k in range(n):
         square = w[U, k] * w[U, k]
         mild += 0.375 * min(square, 12.0) - 0.693
         wild += 0.469 * min(square, 20.0) - 1.386
-        most_wild = max(most_wild, wild)
+        if wild > most_wild:
+            most_wild, wild_onset = wild, k
         if mild > most_mild:
             most_mild, onset = mild, k
         if k < 24:
             ended = min(ended, mild)
         elif mild < -20:
             break
+    onset = wild_onset if most_wild > most_mild else onset
     power = echo = jitter = 1e-6
     for k in range(onset):
         power += (w[OWN, k] * w[WEIGHT, k]) ** 2

@@ -71,7 +71,9 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     if model.only is not None:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
     baseline.copy_rows(rows[take], model.baseline, np.flatnonzero(take), rows)
+    memory = state.memory.copy()
     if state.stop >= model.stop:
+        memory.holds.broken_since[rows[strangers]] = model.broken_since[strangers]
         window.paste(rows[strangers], model.window.take(strangers), state.stop - model.stop)
 
     hours = window.centre.shape[1]
@@ -79,4 +81,4 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     Surroundings(state.layout, baseline, trusted, state.stop - hours, (window.centre, window.scatter)).survey(
         0, hours
     )
-    return replace(state, model_id=model.id, baseline=baseline, window=window)
+    return replace(state, model_id=model.id, baseline=baseline, window=window, memory=memory)

@@ -9,10 +9,11 @@ import pandas as pd
 
 from rwis.detection.alerts import CONSISTENCY, SILENCE, AlertBook
 from rwis.detection.causes import CAUSE
-from rwis.detection.comparison import compare_with_neighbours
+from rwis.detection.comparison import backstop, judged
 from rwis.detection.consistency import Consistency
 from rwis.detection.events import EventModel
 from rwis.detection.evidence import Evidence
+from rwis.detection.judge import judge_inputs
 from rwis.detection.model import Model
 from rwis.detection.patterns import Series
 from rwis.detection.roster import start_afresh
@@ -29,7 +30,8 @@ from rwis.weather.sensors import Floats, Mask, Rows, Sensors, take_rows
 
 Value = TypeVar("Value")
 BAND_DEVIATIONS = 3.0
-_DOUBT = 0.5
+_EVENTFUL = 2.0  # deviations
+_DOUBT = 0.6
 """From this strength on, a sensor stops vouching for its neighbours although it has no alert."""
 _STATUS = {name: place for place, name in enumerate(STATUSES)}
 
@@ -95,7 +97,7 @@ class Scoring:
 
         miss = self._expect(t, values)
         expected, sigma = window.expected[:, t] + window.local[:, t], window.sigma[:, t]
-        judged, gross = self._compare(hour, t, values, miss, expected)
+        weighed, gross = self._compare(hour, t, values, miss, expected)
         events, usual = self.events.step(
             memory.notes.events, values, self.around.trusted[:, t - 2 : t + 1], self.votes.wet[:, at]
         )
@@ -112,7 +114,7 @@ class Scoring:
             memory.device.step(hour, flagged, seen, CAUSE["device_error"], 2, 6),
             memory.range.step(hour, outside, seen, CAUSE["impossible"], 1, 3),
             self.stuck.step(memory.runs, hour, values, window.expected[:, t]),
-            judged,
+            weighed,
             events,
             gross,
             memory.consistency.step(hour, size, tested, cause, 6, 24),
@@ -122,7 +124,7 @@ class Scoring:
         vouching = ((others >= 0) & ~np.isnan(self.around.trusted[:, t][others])).sum(axis=1)
         self.book.weigh(hour, checks, paused, vouching, errors)
         memory.notes.doubted[:] = np.where(
-            seen, np.fmax(judged.strength, gross.strength) >= _DOUBT, memory.notes.doubted
+            seen, np.fmax(weighed.strength, gross.strength) >= _DOUBT, memory.notes.doubted
         )
         memory.notes.doubted &= ~memory.holds.dismissed.any(axis=1)
 
@@ -216,12 +218,20 @@ class Scoring:
         )
         self.verdicts.regression[:, at] = self._readable(regression)
 
-        rows = np.flatnonzero(~np.isnan(miss))
-        said = np.column_stack(
-            [regression[rows], votes.classification_value[rows, at], votes.hmm_value[rows, at]]
+        rows, leanings = np.flatnonzero(~np.isnan(miss)), self.memory.leanings
+        said = np.column_stack([regression, votes.classification_value[:, at], votes.hmm_value[:, at]])
+        vote_misses = layout.difference(values[:, None], said) / window.sigma[:, t, None]
+        eventful = (np.abs(miss) > _EVENTFUL * window.sigma[:, t]) | (np.abs(vote_misses[:, 0]) > _EVENTFUL)
+        eventful |= self.memory.holds.held.any(axis=1) | (
+            (self.memory.runs.readings >= 3) & (layout.method != ANGLE)
         )
-        vote_misses = layout.difference(values[rows, None], said, rows) / window.sigma[rows, t, None]
-        ceiling = self.sensors.fact("ceiling")
+        rows = leanings.due(rows, eventful[rows])
+
+        ceiling, codes, method = (
+            self.sensors.fact("ceiling"),
+            self.sensors.variable_codes[rows],
+            layout.method[rows],
+        )
         series = Series(
             window.observed,
             window.expected,
@@ -232,10 +242,19 @@ class Scoring:
             layout.method,
             ceiling,
         )
-        spans = hour + 1 - self.memory.holds.since[rows]
-        return compare_with_neighbours(
-            self.judge, self.memory.leanings, series, rows, t, spans, vote_misses, self.sensors.variable_codes
+        figures, fits = series.measure(rows, np.full(len(rows), t), hour + 1 - self.memory.holds.since[rows])
+        weighed, gross = Evidence.none(len(values)), Evidence.none(len(values))
+        if self.judge is not None:
+            inputs = judge_inputs(figures, vote_misses[rows], codes)
+            weighed.put(rows, judged(self.judge, leanings, rows, inputs, fits, codes, method))
+        unjudged = np.isnan(weighed.strength[rows])
+        gross.put(
+            rows,
+            backstop(
+                figures, fits, miss[rows], window.sigma[rows, t], layout.tolerance[rows], method, unjudged
+            ),
         )
+        return weighed, gross
 
     def _readable(self, values: Floats) -> Floats:
         method = self.layout.method

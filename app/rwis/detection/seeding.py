@@ -36,7 +36,7 @@ class Seeder:
     def seed(self, pattern: str, repaired: bool) -> None:
         """A fault that is there at the window's end, or one that was repaired some hours before."""
         youngest, oldest = {"drift": (48, 400), "stuck": (3, 200), "clock": (5, 250)}.get(pattern, (2, 250))
-        ended = np.floor(self.between(2, 60)) if repaired else np.float32(0)
+        ended = np.floor(self.between(2, 140)) if repaired else np.float32(0)
         age = np.floor(self.between(max(youngest, 24) if repaired else youngest, oldest))
         elapsed = age + ended - _AGO
         during = (elapsed > 0) & (ended <= _AGO)
@@ -48,8 +48,8 @@ class Seeder:
 
     def disturb_siblings(self) -> None:
         """Now and then another instrument of the station is broken too, and shifts the shared part."""
-        size = self.between(0.3, 1.5) * self.sign() * self.chance(0.12) * self.week.sigma
-        size *= (self.week.local != 0).any(axis=1, keepdims=True) & (self.between(1, 48) > _AGO)
+        size = self.between(0.3, 2.5) * self.sign() * self.chance(0.15) * self.week.sigma
+        size *= (self.week.local != 0).any(axis=1, keepdims=True) & (self.between(1, 200) > _AGO)
         self.week.local += size * np.where(self.chance(0.3), self.normal(), 1)
 
     def roughen(self) -> None:
@@ -66,7 +66,8 @@ class Seeder:
         )
         onset = np.minimum(elapsed / np.where(self.chance(0.15), self.between(1, 8), 1), 1)
         daily = 1 + self.chance(0.1) * 0.7 * np.sin((elapsed + self.between(1, 25)) * np.float32(np.pi / 12))
-        return self._plus(size * onset * daily)
+        loose = self.chance(0.06) & (np.sin(elapsed / self.between(1, 4) + self.normal()) < 0)
+        return self._plus(size * onset * daily * ~loose)
 
     def drift(self, elapsed: Floats, age: Floats, during: Mask) -> Floats:
         reached = self.tolerance * self.sign() * self.between(0.8, 5)
@@ -103,7 +104,9 @@ class Seeder:
         value = np.take_along_axis(self.week.observed, first, axis=1)
         value = value + self.chance(0.15) * self.tolerance * self.sign() * self.between(1, 20)
         value = np.where(np.where(self.speed, self.chance(0.4), self.chance(0.04)), 0, value)
-        return np.broadcast_to(value, during.shape).astype(np.float32)
+        flicker = self.chance(0.12) * (value != 0) * self.tolerance * 0.08 * np.round(self.normal())
+        wrong: Floats = (value + flicker).astype(np.float32)
+        return wrong
 
     def between(self, low: float, high: float) -> Floats:
         """One number a week, even on a log scale."""

@@ -92,13 +92,14 @@ def train(
             hindcast.unrest,
         ),
     )
+    broken = history.broken_since(observed)
     chosen = None if only is None else sorted(only)
     digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning)).encode())
     for array in (history.baseline.weights, values):
         digest.update(array.tobytes())
     return Model(
         digest.hexdigest()[:12], grid.start, grid.stop, tuning, _figures(layout, history), chosen, sensors,
-        history.baseline, window, judge, events, panel,
+        history.baseline, window, np.where(broken < 0, 0, grid.start + broken), judge, events, panel,
     )  # fmt: skip
 
 

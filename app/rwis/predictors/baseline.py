@@ -19,11 +19,12 @@ from rwis.weather.variables import VARIABLES
 MEMORY_DAYS = 30
 PENALTY = 25.0
 SIBLINGS = 3
-UNREST_HOURS = 24
-SPREAD_INPUTS = CONDITIONS + 5
+UNREST_HOURS = 6
+SPREAD_INPUTS = CONDITIONS + 4
 SETTLED_HOURS = 240
 """With fewer hours learned than this, the spread allows for a site that is not known yet."""
 _DEVIATION_PER_MISS = 1.25
+_RUNNING = ("sums", "weights", "hours", "usual_miss", "sibling_sums", "sibling_weights")
 _UPPER = np.triu_indices(INPUTS + 1)
 _SQUARE = np.zeros((INPUTS + 1, INPUTS + 1), np.intp)
 _SQUARE[_UPPER] = _SQUARE.T[_UPPER] = np.arange(len(_UPPER[0]))
@@ -48,6 +49,7 @@ class Baseline(PerSensor):
     allowance: Floats
     """How far a healthy sensor may sit from its neighbours before its site is known."""
     spread_weights: Floats
+    sibling_sums: Floats
     sibling_weights: Floats
     carry: Floats
     """How much of one hour's miss is still there the next hour."""
@@ -85,6 +87,7 @@ class Baseline(PerSensor):
             usual_miss=0.6 * tolerance,
             allowance=allowance.astype(np.float32),
             spread_weights=zeros(SPREAD_INPUTS),
+            sibling_sums=zeros(2 * SIBLINGS, 2 * SIBLINGS + 1),
             sibling_weights=zeros(2 * SIBLINGS),
             carry=zeros() + 0.7,
         )
@@ -238,7 +241,7 @@ def spread_inputs(conditions: Floats, departure: Floats, unrest: Floats) -> Floa
     hours = departure.shape[1]
     padded = np.concatenate([np.ones((len(unrest), UNREST_HOURS), np.float32), unrest], axis=1)
     totals = padded[:, -hours - UNREST_HOURS :].cumsum(axis=1)
-    means = [(totals[:, -hours:] - totals[:, -hours - span : -span]) / span for span in (1, 6, UNREST_HOURS)]
+    means = [(totals[:, -hours:] - totals[:, -hours - span : -span]) / span for span in (1, UNREST_HOURS)]
     more = np.moveaxis(np.log(np.array([np.abs(departure) + 0.1, *means]) + np.float32(0.1)), 0, -1)
     return np.concatenate([conditions, more, np.ones_like(more[..., :1])], axis=-1, dtype=np.float32)
 
@@ -265,7 +268,7 @@ def _doubt(baseline: Baseline, rows: Rows) -> Floats:
 
 def bounded_miss(miss: Floats, sigma: Floats) -> Floats:
     """A miss as its siblings hear of it: fading beyond a few deviations, so a broken one misleads little."""
-    excess = np.square(miss / (4 * sigma))
+    excess = np.square(miss / (3.5 * sigma))
     bounded: Floats = miss / np.sqrt(1 + excess * excess)
     return bounded
 
@@ -277,25 +280,40 @@ def sibling_misses(bounded: Floats, siblings: Rows, conditions: Floats) -> Float
     return np.concatenate([others * moist, others * (1 - moist)], axis=1)
 
 
+def learn_siblings(baseline: Baseline, rows: Rows, others: Floats, miss: Floats, sigma: Floats) -> None:
+    """Add these hours to the regression of a sensor's miss on its siblings'. Later hours count more."""
+    recency = np.exp(np.arange(-miss.shape[1], 0, dtype=np.float32) / (48 * MEMORY_DAYS))
+    both = np.concatenate([others, np.clip(miss, -4 * sigma, 4 * sigma)[:, None]], axis=1)
+    both = np.where(np.isnan(miss + sigma)[:, None], np.float32(0), both * (recency / sigma)[:, None])
+    baseline.sibling_sums[rows] += both[:, :-1] @ both.swapaxes(1, 2)
+    sums = baseline.sibling_sums[rows]
+    baseline.sibling_weights[rows] = np.linalg.solve(
+        sums[..., :-1] + 10 * np.eye(2 * SIBLINGS), sums[..., -1:]
+    )[..., 0]
+
+
 def learn(
     around: Surroundings, first: int, stop: int, target: Floats, miss: Floats, sigma: Floats
 ) -> Baseline:
     """The baseline after it has also learned from these columns; `target` is NaN where it must not."""
     old = around.baseline
-    new = replace(
-        old, **{name: getattr(old, name).copy() for name in ("sums", "weights", "hours", "usual_miss")}
-    )
+    new = replace(old, **{name: getattr(old, name).copy() for name in _RUNNING})
     usable = ~np.isnan(target + miss)
     around.read_weather(first, stop)
+    bounded = bounded_miss(miss, sigma)
     for rows in chunks(
         np.flatnonzero(usable.any(axis=1) & ~around.layout.sensors.compared_by("events")), 256
     ):
         count, usual = usable[rows].sum(axis=1), old.usual_miss[rows]
-        x, _ = around.describe(rows, first, stop)
+        x, conditions = around.describe(rows, first, stop)
         fresh = products(
             x, around.departures(target[rows], rows, first, stop), robust_weight(miss[rows], 2 * usual)
         )
-        new.sums[rows] = old.sums[rows] * np.exp(-count / (24 * MEMORY_DAYS))[:, None] + fresh
+        kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
+        new.sums[rows] = old.sums[rows] * kept[:, None] + fresh
+        new.sibling_sums[rows] *= kept[:, None, None]
+        others = sibling_misses(bounded, around.layout.siblings[rows], conditions)
+        learn_siblings(new, rows, others, miss[rows], sigma[rows])
         new.weights[rows] = solve(new.sums[rows])
         new.hours[rows] += count
         factor = (

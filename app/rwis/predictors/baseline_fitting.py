@@ -65,7 +65,7 @@ def fit_weights(around: Surroundings, target: Floats, weight: Floats) -> tuple[F
         for rows in parts
         for x in [_keep_conditions(around, rows, conditions)]
     )
-    results = joblib.Parallel(return_as="generator")(tasks)
+    results = joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")(tasks)
     for rows, (held_out, sums, weights, learned) in zip(parts, results, strict=True):
         departure[rows], baseline.sums[rows], baseline.weights[rows] = held_out, sums, weights
         baseline.hours[rows] = learned
@@ -115,7 +115,7 @@ def fit_spread(
     """Learn how far healthy sensors miss, in which conditions, and what they share with their siblings."""
     miss, rng = layout.difference(target, expected), np.random.default_rng(0)
     sigma, unrest = np.full(miss.shape, np.nan, np.float32), np.ones(miss.shape, np.float32)
-    codes, known = layout.sensors.variable_codes, ~np.isnan(miss)
+    codes = layout.sensors.variable_codes
     groups = [layout.rows[codes[layout.rows] == code] for code in np.unique(codes[layout.rows])]
     for group in groups:
         baseline.usual_miss[group] = _usual(np.abs(miss[group]), layout, group)
@@ -143,10 +143,7 @@ def fit_spread(
     local, bounded = np.zeros(miss.shape, np.float32), model.bounded_miss(miss, sigma)
     for rows in chunks(layout.rows[(layout.siblings[layout.rows] >= 0).any(axis=1)]):
         others = model.sibling_misses(bounded, layout.siblings[rows], conditions[rows])
-        scaled = np.where(known[rows, None], others / sigma[rows, None], 0)
-        own = np.nan_to_num(np.clip(miss[rows] / sigma[rows], -4, 4))
-        square = scaled @ scaled.swapaxes(1, 2) + 10 * np.eye(2 * model.SIBLINGS)
-        baseline.sibling_weights[rows] = np.linalg.solve(square, scaled @ own[..., None])[..., 0]
+        model.learn_siblings(baseline, rows, others, miss[rows], sigma[rows])
         local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
     return Hindcast(expected, sigma, local, unrest)
 

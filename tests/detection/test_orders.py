@@ -1,0 +1,46 @@
+import pytest
+from rwis.detection.verdicts import Order
+from rwis.evaluation.faults import Fault, seed_faults
+
+from tests.detection.networks import DAY, about, said
+
+
+@pytest.fixture(scope="module")
+def case(network):
+    station = network.roadside[0]
+    sensor, start = f"{station}.air_temp", network.cut + DAY
+
+    def run(order, *later):
+        faults = [Fault(sensor, "step", start, network.grid.stop, -2.5), *later]
+        scored = network.run(seed_faults(network.grid, faults), [order])
+        return about(scored.alerts, sensor), scored
+
+    return station, sensor, start, run
+
+
+def test_maintenance_raises_nothing_until_it_ends(case):
+    station, sensor, start, run = case
+    [alert], scored = run(Order("maintenance", station, None, start - 2, start + DAY))
+    assert said(scored.verdicts, sensor, start + 12) == ("maintenance", "")
+    assert alert.raised_at >= start + DAY
+
+
+def test_a_resolved_fault_that_is_still_there_comes_back(case):
+    station, _, start, run = case
+    first, second = run(Order("resolved", station, "air_temp", start + DAY))[0]
+    assert first.cleared_at == start + DAY <= second.raised_at
+
+
+def test_a_dismissed_fault_stays_away_but_a_new_one_is_raised(case):
+    station, sensor, start, run = case
+    dismissal = Order("dismissed", station, "air_temp", start + DAY)
+    assert [alert.cleared_at for alert in run(dismissal)[0]] == [start + DAY]
+    _, later = run(dismissal, Fault(sensor, "frozen", start + 3 * DAY, start + 6 * DAY))[0]
+    assert later.kind == "stuck"
+
+
+def test_a_replaced_sensor_starts_its_baseline_afresh(case):
+    station, sensor, start, run = case
+    alerts, scored = run(Order("replaced", station, "air_temp", start + 5 * DAY))
+    assert alerts[0].cleared_at == start + 5 * DAY
+    assert scored.state.baseline.hours[scored.state.sensors.ids.index(sensor)] == 0

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rwis.detection.replay import replay
+from rwis.detection.training import compare, next_training, train
+from rwis.detection.tuning import Tuning
+from rwis.errors import InputError
+from rwis.evaluation.faults import Fault, seed_faults
+from rwis.evaluation.simulation import simulate
+
+from tests.detection.networks import DAY, about
+
+
+@pytest.fixture(scope="module")
+def dirty():
+    """Faults that fill the training weeks, and one that outlasts the whole history of a later training."""
+    simulated = simulate(
+        stations=20, hours=64 * DAY, seed=5, faults=False, columns=("air_temp", "wind_speed"), awos_share=0
+    )
+    grid, names = simulated.grid, simulated.stations["station"].tolist()
+    cut = grid.start + 20 * DAY
+    faults = {
+        "offset": Fault(f"{names[0]}.air_temp", "step", grid.start, grid.stop, 5),
+        "noise": Fault(f"{names[4]}.air_temp", "hiss", grid.start, grid.stop, 6),
+        "clock": Fault(f"{names[8]}.air_temp", "late", grid.start + DAY, grid.stop, 3),
+        "stuck": Fault(f"{names[12]}.wind_speed", "frozen", grid.start, grid.stop),
+        "lasting": Fault(f"{names[16]}.air_temp", "step", cut + 2 * DAY, grid.stop - 4 * DAY, 2.5),
+    }
+    tuning = Tuning(history_days=16, retrain_days=14)
+    return faults, replay(seed_faults(grid, faults.values()), simulated.stations, tuning, cut).alerts, cut
+
+
+@pytest.mark.parametrize("name", ["offset", "noise", "clock", "stuck"])
+def test_a_sensor_that_was_broken_all_through_training_is_reported(dirty, name):
+    faults, alerts, cut = dirty
+    found = about(alerts, faults[name].sensor)
+    assert found[0].raised_at < cut + 2 * DAY and found[0].started_at < cut
+    assert found[-1].cleared_at is None
+
+
+def test_a_fault_longer_than_the_history_is_never_learned_as_normal(dirty):
+    faults, alerts, _ = dirty
+    [alert] = about(alerts, faults["lasting"].sensor)
+    assert faults["lasting"].stop <= alert.cleared_at <= faults["lasting"].stop + 2 * DAY
+
+
+def test_too_little_history_is_refused_with_its_length(network):
+    with pytest.raises(InputError, match=r"at least 7 days .* span 48 hours"):
+        train(
+            network.grid.between(network.grid.start - 500, network.grid.start + 48),
+            network.stations,
+            Tuning(),
+        )
+
+
+def test_a_young_model_is_replaced_when_its_history_has_doubled(network):
+    young = replace(network.model, start=network.cut - 8 * DAY)
+    assert next_training(young, Tuning()) == network.cut + 8 * DAY
+    assert next_training(network.model, Tuning()) == network.cut + 28 * DAY
+    assert next_training(network.model, Tuning(), failed_at=network.cut + 28 * DAY) == network.cut + 35 * DAY
+
+
+def test_a_candidate_that_predicts_the_recent_hours_worse_is_refused(network):
+    state = network.run(network.grid.between(network.cut, network.cut + 2)).state
+    assert compare(network.model, network.model, state).accepted
+    worse = replace(network.model, window=network.model.window.copy())
+    worse.window.expected += np.float32(0.5)
+    comparison = compare(worse, network.model, state)
+    assert not comparison.accepted and comparison.candidate_error > comparison.live_error
