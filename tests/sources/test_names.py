@@ -42,7 +42,16 @@ def test_common_names_and_units(read, name, cell, column, value):
 
 @pytest.mark.parametrize(
     "name",
-    ["Precip (mm)", "Rain_mm_Tot", "Air Temp Max", "PTemp_C", "WindDir_SD1_WVT", "Air Temp QC", "mslp"],
+    [
+        "Precip (mm)",
+        "Rain_mm_Tot",
+        "Air Temp Max",
+        "PTemp_C",
+        "WindDir_SD1_WVT",
+        "Air Temp QC",
+        "mslp",
+        "Road",
+    ],
 )
 def test_a_name_that_only_resembles_a_variable_is_not_used(read, name):
     batch = read(f"station,time,grip,{name}\nA,2024-01-02T03:00Z,0.8,1\n")

@@ -20,6 +20,7 @@ from rwis.sources.wrong_units import check_stated
 
 STATION_FACTS = ("name", "lat", "lon", "elevation", "kind", "district", "route", "milepost")
 _TOA5_DATA_LINE = 5
+_STANDARD_TIME = re.compile(r"(?<![a-z])(([acehlmp]|ak)st|standard)(?![a-z])", re.IGNORECASE)
 
 
 class Layout:
@@ -33,6 +34,15 @@ class Layout:
         places = header.places
         if "station" not in places and "name" in places:
             places["station"] = places.pop("name")
+        if "lat" not in places:
+            # Among readings alone, a column "Road" or "Height" is more likely something measured.
+            for role in ("elevation", "district", "route", "milepost"):
+                if (
+                    role in places
+                    and header.name(role).lower() != role
+                    and not (self.dialect or mapping.rule(header.name(role)))
+                ):
+                    del places[role]
         if "time" not in places and "date" in places:
             places["time"] = places.pop("date")
         if "time" not in places:
@@ -156,6 +166,11 @@ class Layout:
         notes = list(table.notes)
         if used_zone:
             notes.append("Times without an offset are in {}, {}.".format(*self.zone()))
+            if _STANDARD_TIME.search(self.header.name("time")) and "/" in (self.zone()[0] or ""):
+                notes.append(
+                    f"{self.header.name('time')!r} suggests standard time all year. If so, give an offset "
+                    "such as -06:00 as the zone, or summer's readings will be an hour off."
+                )
         if "station" not in self.roles:
             notes.append(f"Every row is of the station {self.station}.")
         if self.dialect and "pressure" in self.header.places and "elevation" not in self.roles:

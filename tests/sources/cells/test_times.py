@@ -107,6 +107,12 @@ def test_a_repeated_hour_that_stands_once_is_left_out_unless_the_mapping_places_
     assert times(read(text, 'repeated_hour = "second"', CHICAGO))[1] == "2024-11-03 07:30"
 
 
+def test_a_header_that_says_standard_time_is_pointed_out_under_a_zone_with_summer_time(read):
+    text = file("2024-07-02 03:00").replace("time", "Time (CST)")
+    assert any("standard time" in note for note in read(text, zone=CHICAGO).understood.notes)
+    assert not any("standard time" in note for note in read(text, zone="-06:00").understood.notes)
+
+
 def test_a_time_in_the_future_is_left_out(read):
     batch = read(file("2024-01-02T03:00Z", (datetime.now(UTC) + timedelta(days=3)).isoformat()))
     assert (len(batch.readings), batch.skipped.rows) == (1, 1)
