@@ -30,7 +30,7 @@ def test_an_empty_install_is_ready_but_warns_of_what_it_lacks(api, empty):
         "scoring",
         "worker",
     }
-    assert api.client.get("/readyz?strict=true").status_code == 503
+    assert api.get("/readyz")["healthy"] is False
     for path in ("/sensors", "/stations", "/alerts", "/incidents", "/feeds", "/admin/models", "/admin/runs"):
         assert api.items(path) == []
 

@@ -9,10 +9,12 @@ from tests.api.network import ADMIN
 
 
 def test_schemathesis_finds_no_500_and_no_answer_off_its_schema(api, network, tmp_path):
-    # Real ids, or nearly every request about a sensor or a station would end at a 404.
-    ids = {"/sensors/": network.broken, "/stations/": network.dead}
+    # Real ids and a real zone, or nearly every request would end at a 404 or a 422.
+    api.post("/maintenance", {"station": network.dead}, status=201)
+    ids = {"/sensors/": network.broken, "/stations/": network.dead, "/(alerts|maintenance)/": 1}
     (tmp_path / "schemathesis.toml").write_text(
-        "".join(
+        '[parameters]\n"query.timezone" = "America/Chicago"\n'
+        + "".join(
             f'[[operations]]\ninclude-path-regex = "^{path}"\nparameters = {{ "path.id" = "{one}" }}\n'
             for path, one in ids.items()
         )

@@ -1,5 +1,5 @@
+from anyio import to_thread
 from fastapi import APIRouter, Request
-from fastapi.concurrency import run_in_threadpool
 
 from rwis.api.calls import Operator, Reader, Shown
 from rwis.services import health, intake
@@ -23,4 +23,5 @@ def list_feeds(call: Reader, view: Shown) -> Page[Feed]:
 async def push_readings(call: Operator, request: Request) -> Receipt:
     """Operator. A batch in metric units or as raw NTCIP 1204 values. Sending it again changes nothing."""
     body, kind = await request.body(), request.headers.get("content-type", "application/json")
-    return await run_in_threadpool(intake.push_readings, call.service, call.actor, body, kind)
+    turns = request.app.state.pushes
+    return await to_thread.run_sync(intake.push_readings, call.service, call.actor, body, kind, limiter=turns)

@@ -25,9 +25,9 @@ async def alive(request: Request) -> Alive:
 
 
 @router.get("/readyz", responses={503: {"model": Readiness, "description": "Not ready."}})
-def ready(request: Request, response: Response, strict: bool = False) -> Readiness:
-    """503 if the database is down or the live model is damaged; with `strict`, on any warning too."""
-    answer = health.readiness(service_of(request), strict)
+def ready(request: Request, response: Response) -> Readiness:
+    """503 if the database is down or the live model is damaged. Needs no token."""
+    answer = health.readiness(service_of(request))
     response.status_code = 200 if answer.ready else 503
     return answer
 

@@ -1,21 +1,23 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from rwis.api.calls import Operator, Reader, Shown, reply
+from rwis.api.polling import PolledQuery
 from rwis.services import actions, history, sensors
 from rwis.services.actions import Replacement
 from rwis.services.history import History, HistoryQuery
-from rwis.services.queries import Page
+from rwis.services.queries import Page, View
 from rwis.services.sensors import Sensor, SensorQuery, SensorStatus
 
 router = APIRouter(tags=["sensors"])
+_view = PolledQuery(View)
 
 
-@router.get("/sensors/{id:path}/status", response_model=SensorStatus)
-def sensor_status(call: Reader, id: str, view: Shown) -> Response:
+@router.get("/sensors/{id:path}/status", response_model=SensorStatus, openapi_extra=_view.described)
+def sensor_status(call: Reader, request: Request, id: str) -> Response:
     """The newest verdict with its reason, the open alert, the three predictors and the neighbours."""
-    with call.read(view) as context:
+    with call.read(_view.of(request)) as context:
         return reply(sensors.sensor_status(context, id))
 
 

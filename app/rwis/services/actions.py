@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal
 
-import sqlalchemy as sa
 from pydantic import Field
 
 from rwis.detection.verdicts import Order
@@ -13,6 +12,7 @@ from rwis.services.queries import Given, Moment, Note
 from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
 from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
+from rwis.store.lookup import Row
 from rwis.store.orders import add_order
 from rwis.store.scoring import next_hour
 from rwis.store.selection import Selection
@@ -102,7 +102,7 @@ def _close(context: Context, alert: int, remark: Remark, state: Closed) -> Alert
     return get_alert(context, alert)
 
 
-def _to_change(context: Context, alert: int, remark: Remark, state: str) -> list[sa.RowMapping]:
+def _to_change(context: Context, alert: int, remark: Remark, state: str) -> list[Row]:
     """Asking again for the state that an alert has changes nothing, so a request may be repeated."""
     lock_alerts(context.connection)
     row = alert_row(context, alert)

@@ -25,7 +25,8 @@ from rwis.services.queries import (
     cut,
 )
 from rwis.store import alert_lists
-from rwis.store.alerts import UNCLOSED, last_sequence
+from rwis.store.alerts import UNCLOSED
+from rwis.store.lookup import Row
 from rwis.store.selection import Selection
 from rwis.weather.units import display
 from rwis.weather.variables import VARIABLES, column_label
@@ -133,7 +134,7 @@ class AlertQuery(AlertFilter, Paged):
 
 def alerts_revision(context: Context) -> int:
     """A number that grows with every change to any alert."""
-    return last_sequence(context.connection)
+    return alert_lists.revision(context.connection)
 
 
 def list_alerts(context: Context, query: AlertQuery) -> AlertPage:
@@ -197,14 +198,14 @@ def matching(
     )
 
 
-def alert_row(context: Context, alert: int) -> sa.RowMapping:
+def alert_row(context: Context, alert: int) -> Row:
     row = alert_lists.find_alert(context.connection, alert)
     if row is None:
         raise NotFoundError(f"There is no alert {alert}.")
     return row
 
 
-def shown(context: Context, row: sa.RowMapping) -> Alert:
+def shown(context: Context, row: Row) -> Alert:
     """A stored alert in the reader's units and zone."""
     finding = verdicts.Alert(**{name: row[name] for name in _FINDING})
     size, size_unit = _size(context, finding, row["variable"])

@@ -30,6 +30,8 @@ class Service:
     simulated: bool = False
     predictors: dict[int, PredictorSettings] = field(default_factory=dict)
     """The settings of the model versions seen so far, which never change."""
+    station_kinds: tuple[float, dict[str, str]] = field(default_factory=lambda: (0.0, {}))
+    """When they were last read, on the monotonic clock, and each station's kind."""
 
     @contextmanager
     def read(self, view: View | None = None) -> Iterator["Context"]:

@@ -61,6 +61,9 @@ class Health(Described):
 
 class Readiness(Described):
     ready: bool
+    """No check failed."""
+    healthy: bool
+    """None so much as warns."""
     checks: dict[str, Check]
 
 
@@ -111,15 +114,14 @@ def health(context: Context) -> Health:
     )
 
 
-def readiness(service: Service, strict: bool = False) -> Readiness:
-    """Ready unless a check failed; with `strict`, unless one so much as warns."""
+def readiness(service: Service) -> Readiness:
     try:
         with service.read() as context:
             checks = health(context).checks
     except UnavailableError:
         checks = {"database": Check(state="failed", detail="The database is not available.")}
-    allowed = ("ok",) if strict else ("ok", "warning")
-    return Readiness(ready=all(check.state in allowed for check in checks.values()), checks=checks)
+    states = {check.state for check in checks.values()}
+    return Readiness(ready="failed" not in states, healthy=states == {"ok"}, checks=checks)
 
 
 def _check(warns: bool, detail: str) -> Check:

@@ -1,11 +1,10 @@
 """How each sensor stands now, and what each predictor says of it."""
 
-from collections.abc import Iterable
+import time
 from datetime import datetime
 from operator import itemgetter
 from typing import Any, cast
 
-import sqlalchemy as sa
 from pydantic import Field
 
 from rwis.detection.verdicts import UNCHECKED, Status
@@ -15,7 +14,8 @@ from rwis.services import alerts
 from rwis.services.alerts import Alert
 from rwis.services.context import Context
 from rwis.services.queries import Described, Page, PagedById, Places, StationKind, VariableName, cut
-from rwis.store import alert_lists, job_lists, sensor_lists
+from rwis.store import job_lists, sensor_lists
+from rwis.store.lookup import Row
 from rwis.store.selection import Selection
 from rwis.weather.sensors import split_id
 from rwis.weather.units import display
@@ -23,6 +23,8 @@ from rwis.weather.variables import VARIABLES, Variable, column_label
 
 Value = float | str | None
 
+_KINDS_SECONDS = 5
+_DEFAULTS = PredictorSettings()
 _REASONS = {
     "ok": "The reading passed every check that applies to it.",
     "maintenance": "A maintenance window covers the sensor, so nothing is raised.",
@@ -102,13 +104,8 @@ class SensorQuery(Places, PagedById):
 
 def sensor_status(context: Context, sensor: str) -> SensorStatus:
     row = sensor_row(context, sensor)
-    alert = alert_lists.find_alert(context.connection, row["alert"]) if row["alert"] else None
-    facts = _facts(context, row, alert)
-    references = (row["references"] or "").split("\n")
-    facts["neighbours"] = [
-        {"sensor": other, "station": split_id(other)[0], "kind": "awos" if other in references else "rwis"}
-        for other in row["neighbours"] or ()
-    ]
+    facts = _facts(context, row)
+    facts["neighbours"] = _neighbours(context, row["neighbours"] or [])
     variable = VARIABLES[row["variable"]]
     models = describe(_predictor_settings(context, row["version"]), variable.name)
     facts["predictors"] = {
@@ -130,12 +127,11 @@ def list_sensors(context: Context, query: SensorQuery) -> Page[Sensor]:
         limit=query.limit + 1,
     )
     rows, cursor = cut(found, query.limit, itemgetter("id"))
-    active = _active_alerts(context, rows)
-    items = [Sensor.model_validate(_facts(context, row, active.get(row["alert"]))) for row in rows]
+    items = [Sensor.model_validate(_facts(context, row)) for row in rows]
     return Page(items=items, next_cursor=cursor)
 
 
-def sensor_row(context: Context, sensor: str) -> sa.RowMapping:
+def sensor_row(context: Context, sensor: str) -> Row:
     row = sensor_lists.find_sensor(context.connection, sensor, context.hour)
     if row is None:
         raise NotFoundError(
@@ -148,15 +144,10 @@ def status_of(standing: str) -> Status:
     return "unchecked" if standing in sensor_lists.OVERRULED else cast(Status, standing)
 
 
-def _active_alerts(context: Context, rows: Iterable[sa.RowMapping]) -> dict[int, sa.RowMapping]:
-    ids = [row["alert"] for row in rows if row["alert"]]
-    found = alert_lists.find_alerts(context.connection, Selection({"id": ids})) if ids else []
-    return {row["id"]: row for row in found}
-
-
-def _facts(context: Context, row: sa.RowMapping, alert_row: sa.RowMapping | None) -> dict[str, Any]:
+def _facts(context: Context, row: Row) -> dict[str, Any]:
     variable, standing = VARIABLES[row["variable"]], row["standing"]
-    alert = alerts.shown(context, alert_row) if alert_row else None
+    stored = sensor_lists.alert_in(row)
+    alert = alerts.shown(context, stored) if stored else None
     if standing in _REASONS:
         reason = _REASONS[standing]
     elif standing == "unchecked":
@@ -186,6 +177,19 @@ def _facts(context: Context, row: sa.RowMapping, alert_row: sa.RowMapping | None
     }
 
 
+def _neighbours(context: Context, ids: list[str]) -> list[dict[str, str]]:
+    """Joining the stations' kinds in SQL would double the cost of a status, and they hardly ever change."""
+    service, stations = context.service, [split_id(one)[0] for one in ids]
+    read_at, kinds = service.station_kinds
+    if time.monotonic() - read_at > _KINDS_SECONDS or not kinds.keys() >= set(stations):
+        kinds = sensor_lists.station_kinds(context.connection)
+        service.station_kinds = time.monotonic(), kinds
+    return [
+        {"sensor": one, "station": station, "kind": kinds[station]}
+        for one, station in zip(ids, stations, strict=True)
+    ]
+
+
 def _predictor_settings(context: Context, version: int | None) -> PredictorSettings:
     """Those that the version was trained with, which may not be today's."""
     if version is None:
@@ -198,10 +202,10 @@ def _predictor_settings(context: Context, version: int | None) -> PredictorSetti
 
 
 def _predictor(
-    context: Context, row: sa.RowMapping, variable: Variable, family: str, model: str | None
+    context: Context, row: Row, variable: Variable, family: str, model: str | None
 ) -> dict[str, Any]:
     if model is None:
-        if describe(PredictorSettings(), variable.name)[family]:
+        if describe(_DEFAULTS, variable.name)[family]:
             return {"model": None, "reason": f"The settings turn it off for {variable.label}."}
         return {"model": None, "reason": f"It does not apply to {variable.label}."}
     predicted = row[family]
@@ -229,7 +233,7 @@ def _predictor(
     return facts
 
 
-def _why_not(row: sa.RowMapping) -> str:
+def _why_not(row: Row) -> str:
     if row["hour"] is None:
         return _REASONS["unscored"]
     if row["version"] is None:

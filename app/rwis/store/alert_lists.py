@@ -3,18 +3,24 @@
 import sqlalchemy as sa
 
 from rwis.store.alerts import UNCLOSED
+from rwis.store.lookup import Lookup, Row, word
 from rwis.store.selection import Selection
-from rwis.store.tables import alert_trail, alerts, stations
+from rwis.store.tables import alert_sequence, alert_trail, alerts, stations
 
 _STATUS = sa.case(
-    (alerts.c.kind == "silent", "silent"), (alerts.c.confirmed_at.is_(None), "suspect"), else_="faulty"
+    (alerts.c.kind == word("silent"), word("silent")),
+    (alerts.c.confirmed_at.is_(None), word("suspect")),
+    else_=word("faulty"),
 )
-_ALERTS = sa.select(
-    alerts,
+COLUMNS = (
+    *alerts.c,
     _STATUS.label("status"),
     stations.c.name.label("station_name"),
     *stations.c["district", "route", "milepost"],
-).join_from(alerts, stations, alerts.c.station == stations.c.id)
+)
+_ALERTS = sa.select(*COLUMNS).join_from(alerts, stations, alerts.c.station == stations.c.id)
+_ALERT = Lookup(_ALERTS.where(alerts.c.id == sa.bindparam("alert")))
+_REVISION = Lookup(sa.select(alert_sequence.c.last))
 
 
 def find_alerts(
@@ -28,9 +34,7 @@ def find_alerts(
     open_before: int | None = None,
 ) -> list[sa.RowMapping]:
     """Newest first; or, given the sequence numbers (after, up to) as `changed`, in order of change."""
-    own = {
-        name: alerts.c[name] for name in ("id", "sensor", "variable", "kind", "severity", "state", "incident")
-    }
+    own = {name: alerts.c[name] for name in ("sensor", "variable", "kind", "severity", "state", "incident")}
     query = _ALERTS.where(*selection.conditions(status=_STATUS, **own)).limit(limit)
     if before_id is not None:
         query = query.where(alerts.c.id < before_id)
@@ -45,8 +49,14 @@ def find_alerts(
     return list(connection.execute(query).mappings())
 
 
-def find_alert(connection: sa.Connection, alert: int) -> sa.RowMapping | None:
-    return connection.execute(_ALERTS.where(alerts.c.id == alert)).mappings().first()
+def find_alert(connection: sa.Connection, alert: int) -> Row | None:
+    return _ALERT(connection, alert=alert)
+
+
+def revision(connection: sa.Connection) -> int:
+    """The sequence number of the last change to any alert."""
+    row = _REVISION(connection)
+    return row["last"] if row else 0
 
 
 def trail_of(connection: sa.Connection, alert: int) -> list[sa.RowMapping]:

@@ -5,88 +5,75 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rwis.store import dialect
+from rwis.store import alert_lists
 from rwis.store.alerts import UNCLOSED
+from rwis.store.lookup import Lookup, Row, word
 from rwis.store.selection import Selection
 from rwis.store.tables import alerts, model_versions, orders, sensors, stations, statuses
 
 
-def _word(text: str) -> sa.ColumnElement[str]:
-    """A constant written into the statement, where it costs nothing per request and the planner sees it."""
-    return sa.literal_column(f"'{text}'", sa.Text)
-
-
 def _one_of(column: sa.ColumnElement[Any], words: Sequence[str]) -> sa.ColumnElement[bool]:
-    return column.in_([_word(word) for word in words])
+    return column.in_([word(one) for one in words])
 
 
 _NOW = sa.bindparam("now", type_=sa.Integer)
 _own = alerts.alias("own")
 _ACTIVE_ALERT = (
     sa.select(_own.c.id)
-    .where(_own.c.sensor == sensors.c.id, _one_of(_own.c.state.concat(_word("")), UNCLOSED))
+    .where(_own.c.sensor == sensors.c.id, _one_of(_own.c.state.concat(word("")), UNCLOSED))
     .with_only_columns(sa.func.max(_own.c.id + sa.literal_column("0")))
     .correlate(sensors)
     .scalar_subquery()
 )  # The no-op arithmetic hides the indexes on state and id, which planners prefer to the sensor's.
 _IN_MAINTENANCE = sa.exists().where(
     orders.c.station == sensors.c.station,
-    orders.c.action == _word("maintenance"),
+    orders.c.action == word("maintenance"),
     sa.func.coalesce(orders.c.column, sensors.c.column) == sensors.c.column,
     orders.c.start <= _NOW,
     sa.or_(orders.c.stop.is_(None), orders.c.stop > _NOW),
 )
 _MODEL_DAMAGED = sa.exists().where(model_versions.c.live, model_versions.c.damage.is_not(None))
 _CLOSED = sa.and_(
-    stations.c.kind == _word("rwis"),
+    stations.c.kind == word("rwis"),
     _one_of(statuses.c.status, ("suspect", "faulty", "silent")),
-    _ACTIVE_ALERT.is_(None),
+    alerts.c.id.is_(None),
 )
 # A status, or the name of the reason why the verdict does not stand.
 _STANDING = sa.case(
-    (stations.c.retired_at.is_not(None), _word("retired")),
-    (_IN_MAINTENANCE, _word("maintenance")),
-    (statuses.c.status.is_(None), _word("unscored")),
-    (_CLOSED, _word("closed")),
-    (sa.and_(statuses.c.status == _word("ok"), _MODEL_DAMAGED), _word("damaged")),
+    (stations.c.retired_at.is_not(None), word("retired")),
+    (_IN_MAINTENANCE, word("maintenance")),
+    (statuses.c.status.is_(None), word("unscored")),
+    (_CLOSED, word("closed")),
+    (sa.and_(statuses.c.status == word("ok"), _MODEL_DAMAGED), word("damaged")),
     else_=statuses.c.status,
 )
 OVERRULED = ("retired", "unscored", "closed", "damaged")
 
-_SCORED = sensors.join(stations, sensors.c.station == stations.c.id).outerjoin(
-    statuses, statuses.c.sensor == sensors.c.id
+_SCORED = (
+    sensors.join(stations, sensors.c.station == stations.c.id)
+    .outerjoin(statuses, statuses.c.sensor == sensors.c.id)
+    .outerjoin(alerts, alerts.c.id == _ACTIVE_ALERT)
 )
+_ALERT_NAMES = {f"alert_{column.name}": column.name for column in alert_lists.COLUMNS}
 _SENSORS = sa.select(
     *sensors.c["id", "station", "column", "variable"],
     stations.c.name.label("station_name"),
     stations.c.kind.label("station_kind"),
     *statuses.c["hour", "version", "why", "observed", "expected", "low", "high"],
     _STANDING.label("standing"),
-    _ACTIVE_ALERT.label("alert"),
+    *(column.label(name) for column, name in zip(alert_lists.COLUMNS, _ALERT_NAMES, strict=True)),
 ).select_from(_SCORED)
 
-_neighbour = dialect.JsonTexts(sensors.c.neighbours).table_valued("value")
-_other, _site = sensors.alias("other"), stations.alias("site")
-_KIND = (
-    sa.select(_site.c.kind)
-    .where(_other.c.id == _neighbour.c.value, _site.c.id == _other.c.station)
-    .correlate(_neighbour)
-    .scalar_subquery()
-)
-_SENSOR = _SENSORS.where(sensors.c.id == sa.bindparam("sensor")).add_columns(
-    *statuses.c["regression", "observed_class", "classification", "hmm"],
-    sensors.c.neighbours,
-    sa.select(sa.func.aggregate_strings(_neighbour.c.value, "\n"))
-    .where(_word("awos") == _KIND)
-    .correlate(sensors)
-    .scalar_subquery()
-    .label("references"),
+_SENSOR = Lookup(
+    _SENSORS.where(sensors.c.id == sa.bindparam("sensor")).add_columns(
+        *statuses.c["regression", "observed_class", "classification", "hmm"], sensors.c.neighbours
+    )
 )
 
 
-def find_sensor(connection: sa.Connection, sensor: str, now: int) -> sa.RowMapping | None:
-    """Also the predictors, `neighbours`, and as lines of `references` those at AWOS sites."""
-    return connection.execute(_SENSOR, {"sensor": sensor, "now": now}).mappings().first()
+def find_sensor(connection: sa.Connection, sensor: str, now: int) -> Row | None:
+    """Also its predictors and `neighbours`."""
+    return _SENSOR(connection, sensor=sensor, now=now)
 
 
 def find_sensors(
@@ -102,6 +89,11 @@ def find_sensors(
     if after is not None:
         query = query.where(sensors.c.id > after)
     return list(connection.execute(query, {"now": now}).mappings())
+
+
+def alert_in(sensor: Row) -> Row | None:
+    """The open or acknowledged alert in a sensor's row."""
+    return None if sensor["alert_id"] is None else {name: sensor[own] for own, name in _ALERT_NAMES.items()}
 
 
 def count_standings(
@@ -125,6 +117,10 @@ def find_stations(
     if after is not None:
         query = query.where(stations.c.id > after)
     return list(connection.execute(query).mappings())
+
+
+def station_kinds(connection: sa.Connection) -> dict[str, str]:
+    return {row[0]: row[1] for row in connection.execute(sa.select(stations.c.id, stations.c.kind))}
 
 
 def edit_station(connection: sa.Connection, station: str, **facts: object) -> None:

@@ -5,10 +5,13 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from rwis.store import dialect
+from rwis.store.lookup import Lookup, Row
 from rwis.store.tables import tokens
 
-_VALID = sa.select(tokens.c.name, tokens.c.role).where(
-    tokens.c.digest == sa.bindparam("digest"), tokens.c.revoked_at.is_(None)
+_VALID = Lookup(
+    sa.select(tokens.c.name, tokens.c.role).where(
+        tokens.c.digest == sa.bindparam("digest"), tokens.c.revoked_at.is_(None)
+    )
 )
 
 
@@ -18,8 +21,8 @@ def add_token(connection: sa.Connection, name: str, role: str, digest: str, now:
     return connection.scalar(insert.on_conflict_do_nothing().returning(tokens.c.id)) is not None
 
 
-def valid_token(connection: sa.Connection, digest: str) -> sa.RowMapping | None:
-    return connection.execute(_VALID, {"digest": digest}).mappings().first()
+def valid_token(connection: sa.Connection, digest: str) -> Row | None:
+    return _VALID(connection, digest=digest)
 
 
 def all_tokens(connection: sa.Connection) -> list[sa.RowMapping]:
