@@ -29,9 +29,7 @@ def test_a_folder_gives_the_files_that_changed_since_the_watermark(write, tmp_pa
         {"station": "V:A", "time": "2024-01-02 09:00", "air_temp": 10}
     ]
     assert batches[-1].until == now
-    assert rows(feed.stations()) == [
-        {"station": "V:A", "kind": "rwis", "source": "folder", "lat": 44, "lon": -93}
-    ]
+    assert rows(feed.stations()) == [{"station": "V:A", "source": "folder", "lat": 44, "lon": -93}]
     assert join_batches(feed.readings(now + HOUR, now + 2 * HOUR)).readings.empty
 
 

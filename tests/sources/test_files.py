@@ -108,7 +108,7 @@ def test_a_workbook_gives_every_sheet_of_readings_and_its_stations(write, read):
     ]
     assert problems(batch) == [(5, "Air Temp (°F)", "broken")]
     assert len(read(path, 'sheet = "February"', "UTC").readings) == 1
-    assert rows(read_stations(path)) == [{"station": "101", "kind": "rwis", "lat": 44.5, "lon": -93.25}]
+    assert rows(read_stations(path)) == [{"station": "101", "lat": 44.5, "lon": -93.25}]
 
 
 def test_a_bad_cell_costs_that_cell_and_is_listed_with_its_line(read):

@@ -12,7 +12,7 @@ def test_common_names_units_and_angles(write):
         "MSP;Airport;44°30'N;266,75;;ASOS;;;FAA\n"
     )
     assert rows(read_stations(path, prefix="MN")) == [
-        {"station": "MN:007", "name": "Albert Lea", "kind": "rwis", "route": "I-35", "lat": 43.6123,
+        {"station": "MN:007", "name": "Albert Lea", "route": "I-35", "lat": 43.6123,
          "lon": -93.25, "elevation": 304.8, "milepost": 12.4},
         {"station": "MN:MSP", "name": "Airport", "kind": "awos", "lat": 44.5, "lon": -93.25},
     ]  # fmt: skip

@@ -54,7 +54,9 @@ def read_station_file(path: Path, mapping: Path | Mapping | None = None, prefix:
 def read_stations(
     path: Path, mapping: Path | Mapping | None = None, prefix: str | None = None
 ) -> pd.DataFrame:
-    return station_table(read_station_file(path, mapping, prefix).stations)
+    """Null where the file is silent, `kind` included, so that it overwrites nothing known."""
+    stations = read_station_file(path, mapping, prefix).stations
+    return station_table() if stations is None else stations
 
 
 def files_in(folder: Path, pattern: str = "*", but: Iterable[Path | None] = ()) -> list[Path]:
