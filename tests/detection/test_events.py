@@ -32,7 +32,7 @@ def play(model, values, sensors, neighbours, first=0, vote=np.nan):
     run = Run(*np.zeros((4, *values.shape)), np.zeros(values.shape, bool))
     alerted, votes = np.zeros(len(sensors), bool), np.full(len(sensors), vote, np.float32)
     for hour in range(first, values.shape[1]):
-        trusted = np.where(alerted[:, None], np.float32(np.nan), values[:, hour : hour + 1])
+        trusted = np.where(alerted[:, None], np.float32(np.nan), values[:, max(hour - 2, 0) : hour + 1])
         found, run.expected[:, hour] = checker.step(memory, values[:, hour].copy(), trusted, votes)
         alerted = (alerted | (found.strength >= 1)) & ~found.recovered
         run.strength[:, hour], run.cause[:, hour], run.age[:, hour] = found.strength, found.cause, found.age

@@ -9,9 +9,10 @@ from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 FEATURES = (
     "base", "near", "wide", "any", "lately",
-    "moist", "saturated", "cold_air", "cold_road", "wet_road", "falling",
+    "moist", "saturated", "cold_air", "cold_road", "wet_road", "falling", "moistening", "wetting",
 )  # fmt: skip
 CLUE_COLUMNS = ("air_temp", "dew_point", "humidity", "road_temp", "surface_state", "precip_type")
+_AIR, _DEW, _HUMIDITY, _ROAD, _SURFACE, _PRECIPITATION = range(len(CLUE_COLUMNS))
 MIN_NEIGHBOURS = 2
 _WIDTH = len(FEATURES)
 _PRIOR_HOURS = 10.0
@@ -30,10 +31,10 @@ def features(flags: Floats, others: Rows, values: Floats, clues: Rows, lately: F
 
     `others` are rows of `flags`, best first, and `clues` are rows of `values`. `near` and `wide` are
     the share of neighbours with the event, weighted steeply and gently by rank; `lately` remembers
-    the hours before and is updated in place. A clue that the station lacks is 0.
+    the hours before and is updated in place. A clue that the station lacks is 0. `values` ends at
+    the same hour as `flags`, and may start earlier.
     """
     found = np.zeros((len(flags), flags.shape[1], _WIDTH), np.float32)
-    clue = np.empty(clues.shape[1], np.float32)
     for row in range(len(flags)):
         for hour in range(flags.shape[1]):
             near = wide = near_total = wide_total = 0.0
@@ -54,22 +55,36 @@ def features(flags: Floats, others: Rows, values: Floats, clues: Rows, lately: F
             near, wide = near / near_total, wide / wide_total
             out[0], out[1], out[2], out[3], out[4] = 1, near, wide, np.sqrt(wide), lately[row]
             lately[row] = 0.6 * lately[row] + 0.2 * (near + wide)
-            for place in range(len(clue)):
-                clue[place] = values[clues[row, place], hour] if clues[row, place] >= 0 else np.nan
-            air, dew, humidity, road, surface, precipitation = clue
-            # Near saturation, 1 °C of dew-point spread is about 6 % of humidity.
-            spread = (100 - humidity) / 6 if np.isnan(air - dew) else air - dew
-            if not np.isnan(spread):
-                out[5] = min(max(1 - spread / 2, -2), 1)
-                out[6] = min(max(1 - spread, -1), 1)
-            if not np.isnan(air):
-                out[7] = min(max((1 - air) / 1.5, -2), 2)
-            if not np.isnan(road):
-                out[8] = min(max((1 - road) / 2, -2), 1)
-            if not np.isnan(surface):
-                out[9] = min(surface - 1, 1)
-            out[10] = precipitation > 0
+            column = hour + values.shape[1] - flags.shape[1]
+            _read_clues(values, clues[row], column, out)
     return found
+
+
+@compiled
+def _read_clues(values: Floats, rows: Rows, column: int, out: Floats) -> None:
+    """Fill in the features that the station's own instruments give."""
+
+    def read(clue: int, hour: int) -> float:
+        return float(values[rows[clue], hour]) if rows[clue] >= 0 and hour >= 0 else np.nan
+
+    def spread_at(hour: int) -> float:
+        measured = read(_AIR, hour) - read(_DEW, hour)
+        # Near saturation, 1 °C of dew-point spread is about 6 % of humidity.
+        return (100 - read(_HUMIDITY, hour)) / 6 if np.isnan(measured) else measured
+
+    def within(value: float, low: float, high: float) -> float:
+        return 0.0 if np.isnan(value) else min(max(value, low), high)
+
+    spread, wetness = spread_at(column), within(read(_SURFACE, column) - 1, -1.0, 1.0)
+    out[5] = within(1 - spread / 2, -2.0, 1.0)
+    out[6] = within(1 - spread, -1.0, 1.0)
+    out[7] = within((1 - read(_AIR, column)) / 1.5, -2.0, 2.0)
+    out[8] = within((1 - read(_ROAD, column)) / 2, -2.0, 1.0)
+    out[9] = wetness
+    out[10] = read(_PRECIPITATION, column) > 0
+    out[11] = within(spread_at(column - 1) - spread, -1.0, 1.0)
+    if not np.isnan(read(_SURFACE, column) + read(_SURFACE, column - 1)):
+        out[12] = wetness - within(read(_SURFACE, column - 1) - 1, -1.0, 1.0)
 
 
 def weights_of(named: dict[str, float]) -> Floats:

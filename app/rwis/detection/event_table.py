@@ -54,7 +54,7 @@ class Event:
 
 
 _NEIGHBOURS = {"base": -4.0, "near": 2.0, "wide": 1.0, "any": 3.0, "lately": 0.5}
-_FALLING = _NEIGHBOURS | {"moist": 0.5, "wet_road": 0.5}
+_FALLING = _NEIGHBOURS | {"moist": 0.25, "wet_road": 0.5, "moistening": 0.5, "wetting": 0.5}
 _ON_ROAD = _NEIGHBOURS | {"base": -3.0, "any": 2.0, "moist": 0.5, "falling": 0.5}
 _SLIPPERY = _NEIGHBOURS | {"any": 2.0, "cold_road": 0.5, "falling": 0.5}
 _CHANGING = {"base": -3.0, "near": 1.0, "wide": 1.0, "any": 1.5, "lately": 0.5}

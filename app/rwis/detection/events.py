@@ -165,9 +165,9 @@ class EventChecker:
         slots = memory.reshape(len(memory), _SLOTS, _SLOT_MEMORY)
         kept = slots[self._rows, self._slots]
         marks, tests = kept[:, :_LATELY], kept[:, _LATELY + 1 :].reshape(len(kept), 2, WATCH_MEMORY)
-        values, vouching = observed[self._rows], np.ascontiguousarray(trusted[:, -1:])
+        values, vouching = observed[self._rows], np.ascontiguousarray(trusted[:, -2:])
         flags = mark(values[:, None], self._readings, marks)
-        lent = np.where(np.isnan(vouching[self._rows]), np.float32(np.nan), flags)
+        lent = np.where(np.isnan(vouching[self._rows, -1:]), np.float32(np.nan), flags)
         found = features(lent, self._others, vouching, self._clues, kept[:, _LATELY])
         odds = np.einsum("tf,tf->t", found[:, 0], self._weights)
         # Before the vote joins in, since a chosen classifier may see the sensor's own last hours.
