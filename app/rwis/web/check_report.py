@@ -3,9 +3,8 @@
 import base64
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 from zoneinfo import ZoneInfo
@@ -14,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from rwis.detection.causes import explain
-from rwis.detection.replay import Replayed
 from rwis.detection.verdicts import STATUSES, WHY, Alert, Severity, Verdicts
 from rwis.weather.grid import time_of
 from rwis.weather.sensors import Mask
@@ -25,12 +23,13 @@ from rwis.web.rendering import STATIC, render
 
 MOST_LISTED = 2000
 """Incidents, the worst first. alerts.csv holds them all."""
-_LEAST_HOURS, _MOST_HOURS = 7 * 24, 60 * 24
 _PLOTTED_HOURS = 400_000
 """In all plots together, which bounds the file at a few megabytes."""
+_LEAST_HOURS, _MOST_HOURS = 7 * 24, 60 * 24
 _NEIGHBOURS = 3
 _STYLES = ("vendor/uplot/uPlot.min.css", "vendor/leaflet/leaflet.css", "base.css", "parts.css")
 _SCRIPTS = ("vendor/uplot/uPlot.iife.min.js", "vendor/leaflet/leaflet.js", "plot.js", "map.js", "check.js")
+_LICENCES = ("vendor/uplot/LICENSE", "vendor/leaflet/LICENSE")
 
 
 @dataclass
@@ -51,58 +50,49 @@ class _Incident:
 
 
 def write_check_report(
-    path: Path, result: Replayed, stations: pd.DataFrame, units: UnitSystem, zone: ZoneInfo
+    path: Path,
+    verdicts: Verdicts,
+    alerts: Sequence[Alert],
+    neighbours: Mapping[str, Sequence[str]],
+    stations: pd.DataFrame,
+    units: UnitSystem,
+    zone: ZoneInfo,
 ) -> None:
-    verdicts = result.verdicts
     scored = range(verdicts.start, verdicts.start + verdicts.status.shape[1])
-    table = station_table(stations, verdicts.sensors.stations).set_index("station")
-    table = table[table.index.isin(verdicts.sensors.stations)]
-    sites = table.astype(object).where(table.notna(), None).to_dict("index")
-    incidents = _incidents(result.alerts)
+    sites, incidents = _sites(stations, verdicts), _incidents(alerts)
     listed = incidents[:MOST_LISTED]
     most = min(max(_PLOTTED_HOURS // max(len(listed), 1), _LEAST_HOURS), _MOST_HOURS)
     shades = defaultdict(list)
-    for alert in result.alerts:
+    for alert in alerts:
         shades[alert.sensor].append(Shade(alert.started_at, alert.cleared_at, alert.kind, _status(alert)))
 
-    def time(hour: int | None) -> datetime | None:
-        return None if hour is None else time_of(hour).astimezone(zone)
-
     def plot(alert: Alert) -> dict[str, Any] | None:
-        hours = _hours(alert, scored, most)
-        others = result.state.neighbours(alert.sensor)[:_NEIGHBOURS]
-        neighbours = {one: other for one in others if (other := Trace.of(verdicts, one, hours))}
+        hours, best = _hours(alert, scored, most), neighbours.get(alert.sensor, ())[:_NEIGHBOURS]
         trace = Trace.of(verdicts, alert.sensor, hours)
-        near = [one for one in shades[alert.sensor] if one.start < hours.stop]
-        return trace and plot_data(trace, neighbours, near, units, zone)
+        others = [other for one in best if (other := Trace.of(verdicts, one, hours))]
+        return plot_data(trace, others, shades[alert.sensor], units, zone) if trace else None
 
     monitored = np.array([sites[station]["kind"] == "rwis" for station in verdicts.sensors.stations], bool)
     last = verdicts.status[monitored & (verdicts.why[:, -1] != WHY["unknown"]), -1]
-    marks = _marks(verdicts, monitored, incidents)
     styles, scripts = _inlined(_STYLES), _inlined(_SCRIPTS)
     page = render(
         "check.html",
         styles=styles,
         scripts=scripts,
         policy=f"default-src 'none'; img-src data:; style-src {_hash(styles)}; script-src {_hash(scripts)}",
-        licences=[(STATIC / "vendor" / name / "LICENSE").read_text("utf-8") for name in ("uplot", "leaflet")],
-        start=time(scored[0]),
-        end=time(scored[-1]),
+        licences=_inlined(_LICENCES),
+        scored=scored,
         zone=zone,
         sensors=len(verdicts.sensors),
         counts=dict(zip(STATUSES, np.bincount(last, minlength=len(STATUSES)).tolist(), strict=True)),
         sites=sites,
-        places=[
-            (name, site["name"], site["lat"], site["lon"], marks.get(str(name), "reference"), site["route"], site["milepost"])
-            for name, site in sites.items()
-            if site["lat"] is not None and site["lon"] is not None
-        ],
+        places=_places(sites, _marks(verdicts, monitored, incidents)),
         incidents=incidents,
         listed=listed,
-        time=time,
         plot=plot,
+        time=lambda hour: time_of(hour).astimezone(zone),
         reason=lambda alert: explain(alert, units, zone),
-    )  # fmt: skip
+    )
     path.write_text(page, "utf-8")
 
 
@@ -114,26 +104,30 @@ def _incidents(alerts: Sequence[Alert]) -> list[_Incident]:
     """Those still open first, then the worst, then the oldest."""
 
     def rank(alert: Alert) -> tuple[bool, bool, int, bool, int]:
-        status, severity = _status(alert), get_args(Severity).index(alert.severity)
-        return (
-            alert.cleared_at is not None,
-            status == "suspect",
-            -severity,
-            status == "silent",
-            alert.started_at,
-        )
+        ended, unconfirmed = alert.cleared_at is not None, alert.confirmed_at is None
+        severity = get_args(Severity).index(alert.severity)
+        return ended, unconfirmed, -severity, alert.kind == "silent", alert.started_at
 
     groups: dict[object, list[Alert]] = defaultdict(list)
     for place, alert in enumerate(sorted(alerts, key=rank)):
-        groups[alert.station, alert.incident or place].append(alert)
+        # Sensors that came back with their station are no part of what is still wrong there.
+        groups[alert.station, alert.incident or place, alert.cleared_at is None].append(alert)
     return [_Incident(group) for group in groups.values()]
 
 
 def _hours(alert: Alert, scored: range, most: int) -> range:
     """Of an alert too long to plot whole, the part where it was raised: that is the evidence."""
     whole = hours_around(alert.started_at, alert.cleared_at, scored, _LEAST_HOURS, len(scored))
-    first = min(max(whole.start, alert.raised_at - 2 * most // 3), max(whole.stop - most, whole.start))
+    first = max(whole.start, min(alert.raised_at - most // 2, whole.stop - most))
     return range(first, min(first + most, whole.stop))
+
+
+def _sites(stations: pd.DataFrame, verdicts: Verdicts) -> dict[str, dict[Any, Any]]:
+    """The facts of each station that was checked, with None for the unknown."""
+    checked = verdicts.sensors.stations
+    table = station_table(stations, checked)
+    table = table[table["station"].isin(checked)]
+    return {row["station"]: row for row in table.astype(object).where(table.notna(), None).to_dict("records")}
 
 
 def _marks(verdicts: Verdicts, monitored: Mask, incidents: Sequence[_Incident]) -> dict[str, str]:
@@ -144,9 +138,21 @@ def _marks(verdicts: Verdicts, monitored: Mask, incidents: Sequence[_Incident]) 
     return dict.fromkeys(stations[monitored], "unchecked") | dict.fromkeys(stations[sound], "ok") | worst
 
 
+def _places(sites: Mapping[str, Mapping[str, Any]], marks: Mapping[str, str]) -> list[tuple[Any, ...]]:
+    """As static/map.js takes them."""
+    return [
+        (
+            id,
+            marks.get(id, "reference"),
+            *(site[fact] for fact in ("name", "lat", "lon", "route", "milepost")),
+        )
+        for id, site in sites.items()
+        if site["lat"] is not None and site["lon"] is not None
+    ]
+
+
 def _inlined(names: Sequence[str]) -> str:
-    texts = "\n".join((STATIC / name).read_text("utf-8") for name in names)
-    return texts.replace("//# sourceMappingURL", "// ")
+    return "\n".join((STATIC / name).read_text("utf-8") for name in names)
 
 
 def _hash(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -70,12 +70,12 @@ def hours_around(start: int, stop: int | None, scored: range, least: int, most: 
 
 
 def plot_data(
-    trace: Trace, neighbours: Mapping[str, Trace], shades: Iterable[Shade], units: UnitSystem, zone: ZoneInfo
+    trace: Trace, neighbours: Iterable[Trace], shades: Iterable[Shade], units: UnitSystem, zone: ZoneInfo
 ) -> dict[str, Any]:
     variable, shown = trace.variable, display(trace.variable, units)
     decimals = 0 if variable.classes else shown.decimals
     rows = [trace.observed, trace.expected, trace.low, trace.high]
-    rows += [neighbour.observed for neighbour in neighbours.values()]
+    rows += [neighbour.observed for neighbour in neighbours]
     return {
         "start": trace.hours.start,
         "hours": len(trace.hours),
@@ -85,7 +85,6 @@ def plot_data(
         "classes": variable.classes,
         "angle": variable.method == "angle",
         "possible": [shown.value(variable.low), shown.value(variable.high)],
-        "neighbours": list(neighbours),
         "shades": [vars(shade) for shade in shades],
         "values": _packed((np.array(rows, np.float64) * shown.factor + shown.zero) * 10**decimals),
     }

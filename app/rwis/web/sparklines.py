@@ -15,8 +15,8 @@ def sparklines(context: Context, incidents: Sequence[Incident]) -> dict[str, dic
     """By sensor, for the first alert of each."""
     alerts = [incident.alerts[0] for incident in incidents]
     verdicts = traces(context, (alert.sensor for alert in alerts), scored_hours(context)[-_HOURS:])
-    return {
-        alert.sensor: (trace := Trace.of(verdicts, alert.sensor))
-        and sparkline(trace, context.hour_of(alert.started_at))
-        for alert in alerts
-    }
+    lines = {}
+    for alert in alerts:
+        trace = Trace.of(verdicts, alert.sensor)
+        lines[alert.sensor] = sparkline(trace, context.hour_of(alert.started_at)) if trace else None
+    return lines

@@ -5,7 +5,7 @@ from collections import Counter
 from fastapi import Response
 
 from rwis.detection.verdicts import Status
-from rwis.services.alerts import Findings, list_incidents
+from rwis.services.alerts import Findings, Incident, list_incidents
 from rwis.services.sensors import SensorQuery, list_sensors
 from rwis.services.stations import WORST_FIRST, Station, StationFilter, all_stations, choices
 from rwis.web.paging import leaf
@@ -23,12 +23,12 @@ def overview(visit: Reader) -> Response:
     with visit.read() as context:
         stations = [one for one in _having(all_stations(context, query), query) if one.retired_at is None]
         incidents = list_incidents(context, visit.query(Findings)).items
-        shown = leaf(visit, incidents, _INCIDENTS)
+        visits = [incident for incident in incidents if _confirmed(incident)]
+        shown = leaf(visit, visits + [one for one in incidents if not _confirmed(one)], _INCIDENTS)
         counts: Counter[Status] = Counter()
         for station in stations:
             if station.kind == "rwis":
                 counts.update(station.counts)
-        visits = [incident for incident in incidents if incident.status != "suspect"]
         return visit.page(
             context,
             "overview.html",
@@ -36,13 +36,16 @@ def overview(visit: Reader) -> Response:
             choices=choices(context),
             counts=counts,
             incidents=shown,
+            trips=[one for one in shown.rows if _confirmed(one)],
+            looks=[one for one in shown.rows if not _confirmed(one)],
             sparklines=sparklines(context, shown.rows),
+            per_station=Counter(incident.station for incident in incidents),
             confirmed=len(visits),
             to_visit=len({incident.station for incident in visits}),
             unseen=sum(incident.state == "open" for incident in visits),
             stations=stations,
             places=[
-                (one.id, one.name, round(one.lat, 5), round(one.lon, 5), _mark(one), one.route, one.milepost)
+                (one.id, _mark(one), one.name, round(one.lat, 5), round(one.lon, 5), one.route, one.milepost)
                 for one in stations
                 if one.lat is not None and one.lon is not None
             ],
@@ -65,6 +68,11 @@ def sensor_list(visit: Reader) -> Response:
     with visit.read() as context:
         facts = {"query": query, "choices": choices(context), "sensors": list_sensors(context, query)}
         return visit.page(context, "sensors.html", **facts)
+
+
+def _confirmed(incident: Incident) -> bool:
+    """A short silence is not: most end by themselves."""
+    return any(alert.confirmed_at for alert in incident.alerts)
 
 
 def _having(stations: list[Station], query: StationFilter) -> list[Station]:

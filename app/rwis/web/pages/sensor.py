@@ -51,7 +51,7 @@ def sensor_page(visit: Reader, id: str) -> Response:
         best = sensor.neighbours[:_NEIGHBOURS]
         verdicts = traces(context, [id, *(neighbour.sensor for neighbour in best)], hours)
         trace = Trace.of(verdicts, id)
-        neighbours = {one.sensor: other for one in best if (other := Trace.of(verdicts, one.sensor))}
+        neighbours = [other for one in best if (other := Trace.of(verdicts, one.sensor))]
         shades = [_shade(context, one) for one in alerts if _stands(one) or one.id == chosen]
         windows = list_windows(context, WindowQuery(station=[sensor.station])).items
         latest = (

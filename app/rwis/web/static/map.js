@@ -46,7 +46,7 @@
 
   function drawStations() {
     stations = JSON.parse(document.getElementById("places").textContent)
-      .map(([id, name, lat, lon, status, route, milepost]) => (
+      .map(([id, status, name, lat, lon, route, milepost]) => (
         { id, name: name ?? id, at: L.latLng(lat, lon), status, route, milepost, rank: TROUBLE.indexOf(status) }
       ))
       .sort((a, b) => b.rank - a.rank);

@@ -6,6 +6,10 @@
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
   const words = (name) => name.replaceAll("_", " ");
 
+  function unitOf(plot) {
+    return plot.unit && `, ${plot.angle ? "degrees" : plot.unit}`;
+  }
+
   function make(tag, className, ...children) {
     const element = Object.assign(document.createElement(tag), { className });
     element.append(...children);
@@ -62,9 +66,9 @@
         const [from, to] = [Math.max(x(start), bbox.left), stop === null ? right : Math.min(x(stop), right)];
         if (to <= from) continue;
         ctx.save();
-        ctx.fillStyle = colour("shade");
+        Object.assign(ctx, { fillStyle: colour(status), globalAlpha: 0.08 });
         ctx.fillRect(from, bbox.top, to - from, bbox.height);
-        ctx.fillStyle = colour(status);
+        ctx.globalAlpha = 1;
         if (from > bbox.left) ctx.fillRect(from, bbox.top, ratio, bbox.height);
         ctx.font = `600 ${12 * ratio}px ${getComputedStyle(document.body).fontFamily}`;
         Object.assign(ctx, { textAlign: "left", textBaseline: "top" });
@@ -143,7 +147,7 @@
     const item = (swatch, name) => make("span", "", make("i", swatch), name);
     return make(
       "p", "key",
-      item("line observed", plot.unit ? `Reading, ${plot.unit}` : "Reading"),
+      item("line observed", `Reading${unitOf(plot)}`),
       item("line expected", "Expected"),
       hasBand ? item("patch", "Healthy range") : "",
       neighbours.length ? item("line neighbour", "Neighbours") : "",
@@ -230,7 +234,7 @@
       const less = (row) => row.map((value, i) => (value === null || expected[i] === null ? null : apart(value, expected[i])));
       const band = plot.angle ? [high, low].map((row) => row.map((value, i) => (value === null ? null : value - expected[i]))) : [less(high), less(low)];
       const possible = observed.map((value) => (value >= plot.possible[0] && value <= plot.possible[1] ? value : null));
-      figure.append(make("p", "caption", plot.unit ? `Reading less expected, ${plot.unit}` : "Reading less expected"));
+      figure.append(make("p", "caption", `Reading minus expected${unitOf(plot)}`));
       const range = fitted([...band, less(possible)], [], [-Infinity, Infinity], step);
       add(height / 2 + 10, [...band, less(expected), less(observed)], seriesOf(plot, [], false), range);
     }
