@@ -12,15 +12,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from rwis.evaluation.faults import Fault
+from rwis.evaluation.simulation import COLUMNS, Terrain
 
 from benchmarks.detection import plans, tables
-from benchmarks.detection.networks import Network, real, simulated
+from benchmarks.detection.networks import real, simulated
 from benchmarks.detection.trials import Outcome, run
 
 REAL = {"winter": datetime(2021, 12, 1, tzinfo=UTC), "spring": datetime(2022, 3, 1, tzinfo=UTC)}
-SIMULATED: dict[str, Callable[[int], Network]] = {
-    "plains": lambda seed: simulated("plains", 22, datetime(2025, 3, 15, tzinfo=UTC), seed),
-    "mountains": lambda seed: simulated("mountains", 50, datetime(2025, 1, 15, tzinfo=UTC), seed),
+_LEVELS = ("air_temp", "dew_point", "humidity", "pressure", "road_temp", "road_temp_2")
+SIMULATED: dict[str, tuple[Terrain, float, datetime, tuple[str, ...]]] = {
+    "plains": ("plains", 22, datetime(2025, 3, 15, tzinfo=UTC), COLUMNS),
+    "mountains": (
+        "mountains",
+        50,
+        datetime(2025, 1, 15, tzinfo=UTC),
+        (*_LEVELS, "wind_speed", "precip_type"),
+    ),
 }
 PARTS = [*REAL, *SIMULATED, "smallest"]
 
@@ -48,7 +55,13 @@ def main() -> None:
         outcomes = []
         for seed in options.seeds:
             print(f"{name}, {plan.__name__} faults, seed {seed}", file=sys.stderr)
-            network = season(name) if name in REAL else SIMULATED[name](seed)
+            if name in REAL:
+                network = season(name)
+            else:
+                terrain, spacing_km, end, columns = SIMULATED[name]
+                network = simulated(
+                    terrain, spacing_km, end, seed, _LEVELS if plan is plans.ladder else columns
+                )
             faults = plan(network, np.random.default_rng([seed, PARTS.index(name)]))
             outcomes.append(run(network, faults, seed, with_peers=plan is plans.mixed))
         outcome = pooled(outcomes)

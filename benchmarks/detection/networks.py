@@ -43,7 +43,9 @@ def real(folder: Path, first_scored: datetime) -> Network:
     return Network(stations, grid, cut, around.to_numpy(bool).T)
 
 
-def simulated(terrain: Terrain, spacing_km: float, end: datetime, seed: int) -> Network:
+def simulated(
+    terrain: Terrain, spacing_km: float, end: datetime, seed: int, columns: tuple[str, ...]
+) -> Network:
     made = simulate(
         48,
         HISTORY_HOURS + SCORED_HOURS,
@@ -52,6 +54,7 @@ def simulated(terrain: Terrain, spacing_km: float, end: datetime, seed: int) -> 
         False,
         terrain=terrain,
         spacing_km=spacing_km,
+        columns=columns,
         awos_share=0.2,
     )
     return Network(

@@ -9,7 +9,7 @@ from rwis.evaluation.faults import SHAPES, Fault
 
 from benchmarks.detection.networks import Network
 
-LADDER_SIZES = (0.25, 0.5, 1.0, 1.5, 2.0, 3.0)
+LADDER_SIZES = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 LADDER_SHAPES = ("step", "wrong_scale", "turned")
 _WEEK = 168
 _RECOVERY_HOURS = 72
