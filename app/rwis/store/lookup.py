@@ -1,6 +1,6 @@
 """One-row queries for the routes that get polled."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ class _Compiled:
     text: str
     order: list[str] | None
     """Of the parameters, for a driver that takes them by position."""
-    converters: list[tuple[str, Callable[[Any], Any]]]
+    converters: Sequence[tuple[str, Callable[[Any], Any]]]
 
 
 class Lookup:
