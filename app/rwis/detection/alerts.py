@@ -17,6 +17,8 @@ from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 CHECKS = ("device", "range", "stuck", "judge", "events", "backstop", "consistency", "silence")
 """Most specific first."""
 CONSISTENCY, SILENCE = CHECKS.index("consistency"), CHECKS.index("silence")
+LINGER_HOURS = 18
+"""An alert outlasts the last objection by this long: a fault may come and go with the sun or a loose wire."""
 _WHOLE_STATION = ("frozen_station", "silent_station")
 _SIZE_CHANGE = 0.2
 """A size is revised only when it moves by this share, so that pollers see no change every hour."""
@@ -65,13 +67,15 @@ class AlertBook:
         objecting = (strength >= RAISE) & ~paused[:, None]
         for row, check in np.argwhere(objecting & holds.dismissed.any(axis=1, keepdims=True)):
             objecting[row, check] = not self._same_as_dismissed(row, checks[check])
-        # A sensor that is both broken and silent keeps the alert that says how it broke.
-        objecting[:, SILENCE] &= ~holds.held[:, :SILENCE].any(axis=1)
         holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
-        still = (holds.held | (objecting & (np.arange(len(CHECKS)) != SILENCE))).any(axis=1)
+        faulted = (holds.held | objecting)[:, :SILENCE].any(axis=1) | (hour - holds.named_at < LINGER_HOURS)
+        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WINDOW)
         for row, alert in list(self.open.items()):
-            if not still[row] or (alert.kind == "silent" and not holds.held[row, SILENCE]):
+            if not holds.held[row, SILENCE] if alert.kind == "silent" else dead[row] or not faulted[row]:
                 self.close(row, hour)
+            elif alert.kind != "silent":
+                # Until a broken sensor has been silent for a week, its alert says how it broke.
+                objecting[row, SILENCE] = False
         holds.held |= objecting
 
         rows = np.flatnonzero(objecting.any(axis=1))
@@ -130,7 +134,9 @@ class AlertBook:
             severity=severity(cause, size, self.sensors.variables[row]),
             neighbours=int(neighbours[row]),
             detail=detail or known.detail,
-            incident=known.incident or self._incident(row, cause.name, hour),
+            incident=None
+            if cause.name == "silent"
+            else known.incident or self._incident(row, cause.name, hour),
         )
 
     def _incident(self, row: int, cause: str, hour: int) -> str | None:

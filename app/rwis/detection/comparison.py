@@ -13,10 +13,10 @@ from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _CAUSES = np.array([CAUSE["late" if name == "clock" else name] for name in PATTERNS])
-_CLEAR_ODDS = -2.0
-_SETTLED_LOOKS = 4
-_CLEAR_LOOKS = np.array([{"stuck": 4, "spikes": 2}.get(name, 14) for name in PATTERNS])
-"""A fault may come and go with the sun or a loose wire. The judge itself waits for the next spike."""
+# Log-odds: how far under its limit a sensor is sound, and what it adds that training saw it broken.
+_CLEAR_MARGIN = 3.5
+_PRIOR_FAULT = 4.0
+_CLEAR_LOOKS = 6
 _REST_READINGS = 2
 _KIND_MEMORY = 0.97
 # What the last 12 readings must typically miss by, with a judge for the variable and without one.
@@ -44,16 +44,24 @@ class Leanings(PerSensor):
 
 
 def judged(
-    judge: Judge, leanings: Leanings, rows: Rows, inputs: Floats, fits: Floats, codes: Rows, method: Rows
+    judge: Judge,
+    leanings: Leanings,
+    rows: Rows,
+    inputs: Floats,
+    fits: Floats,
+    codes: Rows,
+    method: Rows,
+    suspected: Mask,
 ) -> Evidence:
     """The judge's evidence about these rows. The kind is named from many hours, so that it holds steady."""
     odds, shares = judge.chances(inputs)
+    odds += _PRIOR_FAULT * (suspected & (odds > 0))
     to_raise, to_confirm = judge.limits[codes].T
     strength = 1 + (odds - to_raise) / (to_confirm - to_raise)
-    sound = odds < np.minimum(to_raise - 3, _CLEAR_ODDS)
+    sound = odds < to_raise - _CLEAR_MARGIN
     leanings.calm[rows] = calm = np.where(sound, leanings.calm[rows] + 1, 0)
-    recovered = calm >= _CLEAR_LOOKS[leanings.patterns[rows].argmax(axis=1)]
-    leanings.rest[rows] = np.where(calm >= _SETTLED_LOOKS, _REST_READINGS, 0)
+    recovered = calm >= _CLEAR_LOOKS
+    leanings.rest[rows] = np.where(recovered & (odds < to_raise - _CLEAR_MARGIN - 1), _REST_READINGS, 0)
     leaning = leanings.patterns[rows] * np.where(recovered, 0, _KIND_MEMORY)[:, None]
     leanings.patterns[rows] = leaning = leaning + shares * np.where(strength >= RAISE, 1, 0.02)[:, None]
     pattern = leaning.argmax(axis=1)

@@ -8,6 +8,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
 from rwis.detection.standing_faults import never_sound, row_medians
+from rwis.detection.stuck import FINE_REPEATS
 from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
 from rwis.weather.sensors import Floats, Mask, Rows
@@ -54,7 +55,11 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
     first_look = link(layout, plausible, place)
     centre = survey(first_look, plausible).centre
     moving = np.where(np.isfinite(flat_limit), layout.tolerance, np.float32(np.inf))
-    stuck = _flat_runs(values, centre, 2 * flat_limit, moving)
+    # A sensor that seldom repeats itself has less excuse for a flat line than a coarse one.
+    repeats = (values[:, 1:] == values[:, :-1]).sum(axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
+    stuck = _flat_runs(
+        values, centre, np.where(repeats < FINE_REPEATS, 0.6 * flat_limit, 2 * flat_limit), moving
+    )
     miss = layout.difference(values, centre)
     healthy = without(stuck | _disagreeing(layout, miss, 1.25))
     unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
@@ -104,7 +109,9 @@ def _flat_runs(values: Floats, centre: Floats, longest: Floats, tolerance: Float
             if not np.isnan(centre[row, t]):
                 low, high = min(low, centre[row, t]), max(high, centre[row, t])
             least = 12 if value == 0 or value == 100 else 6
-            if length >= longest[row] or (length >= least and high - low >= 2 * tolerance[row]):
+            if length >= longest[row] * (2 if least == 12 else 1) or (
+                length >= least and high - low >= 2 * tolerance[row]
+            ):
                 flat[row, first : t + 1] = True
                 first = t
     return flat

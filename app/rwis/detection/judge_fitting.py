@@ -15,10 +15,10 @@ from rwis.weather.variables import VARIABLES
 _SHARES = {
     "offset": 0.24,
     "drift": 0.14,
-    "gain": 0.1,
+    "gain": 0.13,
     "noise": 0.08,
-    "spikes": 0.1,
-    "clock": 0.24,
+    "spikes": 0.15,
+    "clock": 0.2,
     "stuck": 0.1,
 }
 _SEEDED = 60_000
@@ -33,6 +33,7 @@ _LEAST_CELLS = 300
 HOURS_PER_YEAR = 8766
 _SPELL_HOURS = 96
 _COMMON_PER_YEAR = 4
+_REAL_FAULTS_PER_YEAR = 0.5
 # The rest are in log-odds.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
@@ -134,10 +135,12 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
     # The healthy weeks that look most like faults are what sets the limits: show more of them.
     draft, hard = learner.judge(), []
     for code, inputs in history.items():
-        odds, _ = draft.chances(inputs)
-        worst = scanned[code][np.argsort(-odds)[: len(odds) // 12]]
-        near = worst[:, None] + np.arange(-1, 2)
-        hard.append(np.clip(near, 0, len(codes) - 1).ravel())
+        odds, cells = draft.chances(inputs)[0], scanned[code]
+        spell, peaks, years = _spells(odds, examples.rows[cells], examples.ends[cells])
+        # The very worst are mostly real faults that the cleaning let through.
+        odds[np.isin(spell, np.argsort(-peaks)[: int(years * _REAL_FAULTS_PER_YEAR)])] = -np.inf
+        worst = cells[np.argsort(-odds)[: len(odds) // 12]]
+        hard.append(np.clip(worst[:, None] + np.arange(-1, 2), 0, len(codes) - 1).ravel())
     more_x, more_y = teach([(np.concatenate(hard), None, False)])
     learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), _EPOCHS - 2)
 
@@ -196,16 +199,21 @@ class _Learner:
         return Judge(weights, biases, np.full((len(VARIABLES), 2), np.nan, np.float32))
 
 
+def _spells(odds: Floats, rows: Rows, ends: Rows) -> tuple[Rows, Floats, float]:
+    """Scanned hours in spells of a few days: each hour's spell, each spell's peak, and sensor-years."""
+    _, spell = np.unique(rows * 100_000 + ends // _SPELL_HOURS, return_inverse=True)
+    peaks = np.full(spell.max() + 1, -np.inf, np.float32)
+    np.maximum.at(peaks, spell, odds)
+    return spell, peaks, len(odds) * _SCAN_STEP / HOURS_PER_YEAR
+
+
 def _limits(odds: Floats, rows: Rows, ends: Rows, false_alerts_per_year: float) -> tuple[float, float]:
     """The log-odds that raise and confirm an alert, from those of a variable's healthy history.
 
     The few highest peaks of a history are chance, or faults that nobody noticed. So the level that
     is crossed several times a year is measured, and the limit lies a fixed way up the tail from it.
     """
-    years = len(odds) * _SCAN_STEP / HOURS_PER_YEAR
-    _, spell = np.unique(rows * 100_000 + ends // _SPELL_HOURS, return_inverse=True)
-    peaks = np.full(spell.max() + 1, -np.inf)
-    np.maximum.at(peaks, spell, odds)
+    _, peaks, years = _spells(odds, rows, ends)
     common = np.sort(peaks)[::-1][min(int(years * _COMMON_PER_YEAR), len(peaks) - 1)]
     # A short history says little about the tail, and the judge knows it by heart.
     trust = years / (years + 1.5)

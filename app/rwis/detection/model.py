@@ -10,7 +10,7 @@ from rwis.detection.tuning import Tuning
 from rwis.predictors.baseline import Baseline
 from rwis.predictors.bundle import Bundle
 from rwis.predictors.panel import Panel
-from rwis.weather.sensors import Rows, Sensors
+from rwis.weather.sensors import Floats, Rows, Sensors
 
 
 @dataclass
@@ -28,6 +28,7 @@ class Model:
     window: Window
     broken_since: Rows
     """The hour since which a sensor has looked broken; 0 for a sound one."""
+    regularity: Floats
     judge: Judge | None
     events: EventModel
     panel: Panel
@@ -35,7 +36,7 @@ class Model:
     def to_bundle(self) -> Bundle:
         facts = {name: getattr(self, name) for name in ("id", "start", "stop", "figures", "only")}
         bundle = Bundle(facts | {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids})
-        bundle.arrays["broken_since"] = self.broken_since
+        bundle.arrays |= {"broken_since": self.broken_since, "regularity": self.regularity}
         bundle.add("window", Bundle(arrays=self.window.arrays()))
         for name in ("baseline", "judge", "events", "panel"):
             if (part := getattr(self, name)) is not None:
@@ -52,6 +53,7 @@ class Model:
             baseline=Baseline.from_bundle(bundle.part("baseline")),
             window=Window(**bundle.part("window").arrays),
             broken_since=bundle.arrays["broken_since"],
+            regularity=bundle.arrays["regularity"],
             judge=Judge.from_bundle(bundle.part("judge")) if "judge" in facts else None,
             events=EventModel.from_bundle(bundle.part("events")),
             panel=Panel.from_bundle(bundle.part("panel")),

@@ -72,6 +72,7 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
     baseline.copy_rows(rows[take], model.baseline, np.flatnonzero(take), rows)
     memory = state.memory.copy()
+    memory.absence.regularity[rows[strangers]] = model.regularity[strangers]
     if state.stop >= model.stop:
         memory.holds.broken_since[rows[strangers]] = model.broken_since[strangers]
         window.paste(rows[strangers], model.window.take(strangers), state.stop - model.stop)

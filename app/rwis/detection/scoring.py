@@ -245,8 +245,10 @@ class Scoring:
         figures, fits = series.measure(rows, np.full(len(rows), t), hour + 1 - self.memory.holds.since[rows])
         weighed, gross = Evidence.none(len(values)), Evidence.none(len(values))
         if self.judge is not None:
+            suspected = self.memory.holds.broken_since[rows] > 0
             inputs = judge_inputs(figures, vote_misses[rows], codes)
-            weighed.put(rows, judged(self.judge, leanings, rows, inputs, fits, codes, method))
+            weighed.put(rows, judged(self.judge, leanings, rows, inputs, fits, codes, method, suspected))
+            self.memory.holds.broken_since[weighed.recovered] = 0
         unjudged = np.isnan(weighed.strength[rows])
         gross.put(
             rows,

@@ -30,6 +30,19 @@ class Absence(PerSensor):
         return cls(np.full(count, hour, np.intp), np.zeros(count, np.intp), np.full(count, 0.8, np.float32))
 
 
+def regularity(observed: Floats, sensors: Sensors) -> Floats:
+    """From a history: the share of its station's reports that each sensor was part of, while it lived."""
+    seen = ~np.isnan(observed)
+    station = np.zeros((len(set(sensors.stations)), seen.shape[1]), bool)
+    for row, code in enumerate(sensors.station_codes):
+        station[code] |= seen[row]
+    living = np.maximum.accumulate(seen, axis=1) & np.maximum.accumulate(seen[:, ::-1], axis=1)[:, ::-1]
+    share: Floats = (seen.sum(axis=1) / ((living & station[sensors.station_codes]).sum(axis=1) + 4)).astype(
+        np.float32
+    )
+    return share
+
+
 class SilenceCheck:
     def __init__(self, sensors: Sensors, stations: pd.DataFrame, silent_hours: int) -> None:
         self.station, self.silent_hours = sensors.station_codes, silent_hours
@@ -56,12 +69,13 @@ class SilenceCheck:
         absence.missed[heard | excused], absence.last[heard | excused] = 0, hour
 
         whole = np.bincount(self.station, absence.missed < self.silent_hours)[self.station] == 0
-        alone = reporting[self.station] & (absence.regularity >= _REGULAR)
+        alone = reporting[self.station] & (absence.regularity >= _REGULAR) & np.isfinite(self.patience)
         wait = np.where(whole, self.silent_hours, np.where(alone, self.patience, np.inf))
         waited = absence.missed / wait
         # Suspect after the wait, and faulty after four times as long.
         strength = np.where(waited >= 1, 1 + (waited - 1) / 3, np.nan)
         cause = np.where(whole, CAUSE["silent_station"], CAUSE["silent"])
+        recovered = heard | (reporting[self.station] & ~alone)
         return Evidence.of(
-            strength, cause, hour - absence.last - 1, np.full(len(heard), np.nan), heard
+            strength, cause, hour - absence.last - 1, np.full(len(heard), np.nan), recovered
         ), outage

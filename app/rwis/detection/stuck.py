@@ -13,6 +13,8 @@ from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 FROZEN_READINGS = 6
+FINE_REPEATS = 0.35
+"""A sensor that repeats fewer of its readings than this resolves small changes."""
 _FROZEN_SENSORS = 3
 _CALM_HOURS = 22
 _RESTING_FACTOR = 4
@@ -28,12 +30,19 @@ class Runs(PerSensor):
     readings: Rows
     low: Floats
     high: Floats
+    usual: Floats
+    """How many readings its earlier runs have had, on average."""
 
     @classmethod
     def fresh(cls, count: int) -> "Runs":
         unknown = np.full(count, np.nan, np.float32)
         return cls(
-            unknown, np.zeros(count, np.intp), np.zeros(count, np.intp), unknown.copy(), unknown.copy()
+            unknown,
+            np.zeros(count, np.intp),
+            np.zeros(count, np.intp),
+            unknown.copy(),
+            unknown.copy(),
+            np.full(count, 2, np.float32),
         )
 
 
@@ -47,6 +56,7 @@ class StuckCheck:
     def step(self, runs: Runs, hour: int, values: Floats, expected: Floats) -> Evidence:
         seen = ~np.isnan(values)
         changed = seen & (values != runs.value)
+        runs.usual += 0.03 * (np.clip(runs.readings, 1, 6) - runs.usual) * changed
         np.copyto(runs.value, values, where=changed)
         runs.first[changed], runs.readings[changed] = hour, 0
         runs.low[changed] = runs.high[changed] = np.nan
@@ -59,7 +69,8 @@ class StuckCheck:
         moved = np.where(calm, runs.high, runs.high - runs.low) / self.tolerance
         limit = np.where(calm, _CALM_HOURS, self.limit)
         # Where the neighbours hardly moved either, a coarse sensor may rightly stand still.
-        excused = np.where(moved < 2, 3, np.where(resting & ~(moved > 4), _RESTING_FACTOR, 1))
+        coarse = calm | (runs.usual > 1 / (1 - FINE_REPEATS))
+        excused = np.where(resting & ~(moved > 4), _RESTING_FACTOR, np.where(coarse & (moved < 2), 2, 1))
         strength = runs.readings / (limit * excused)
         strength = np.where((moved >= 2) & ~resting & ~calm, 2 * strength * (strength >= 0.75), strength)
         cause = np.where(moved >= 2, CAUSE["stuck"], CAUSE["flat"])

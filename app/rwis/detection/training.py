@@ -15,6 +15,7 @@ from rwis.detection.judge import VOTES
 from rwis.detection.judge_fitting import Examples, fit_judge
 from rwis.detection.model import Model
 from rwis.detection.patterns import WINDOW, Series
+from rwis.detection.silence import regularity
 from rwis.detection.state import BARRED, TRUSTED, State, Window
 from rwis.detection.tuning import Tuning
 from rwis.detection.verdicts import Alert, Order
@@ -99,7 +100,7 @@ def train(
         digest.update(array.tobytes())
     return Model(
         digest.hexdigest()[:12], grid.start, grid.stop, tuning, _figures(layout, history), chosen, sensors,
-        history.baseline, window, np.where(broken < 0, 0, grid.start + broken), judge, events, panel,
+        history.baseline, window, np.where(broken < 0, 0, grid.start + broken), regularity(grid.values, sensors), judge, events, panel,
     )  # fmt: skip
 
 

@@ -166,7 +166,9 @@ class Surroundings:
         """`known` is the consensus and its scatter, where some of their columns are filled in already."""
         self.layout, self.baseline, self.trusted, self.start = layout, baseline, trusted, start
         self.centre, self.scatter = known or np.full((2, *trusted.shape), np.nan, np.float32)
-        self.weather = np.full((layout.weather_rows.shape[1], trusted.shape[1], 5), np.nan, np.float32)
+        self.weather = np.full(
+            (layout.weather_rows.shape[1], trusted.shape[1], inputs.WEATHER_FACTS), np.nan, np.float32
+        )
 
     def survey(self, first: int, stop: int) -> None:
         """Take in these columns of `trusted`."""

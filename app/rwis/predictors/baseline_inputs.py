@@ -16,9 +16,10 @@ LEVEL, SPEED, ANGLE = 0, 1, 2
 _LAGGED = 6
 _TRENDS = NEIGHBOURS + _LAGGED + 1
 _WEATHER = _TRENDS + 5
-INPUTS = _WEATHER + 23
+INPUTS = _WEATHER + 27
 CONDITIONS = 9
 """How many figures `describe` gives about how hard the hour is to predict."""
+WEATHER_FACTS = 6
 DRYNESS = 4
 LOOKBACK = 24
 
@@ -35,11 +36,11 @@ def weather_rows(sensors: Sensors) -> Rows:
 
 
 def station_weather(values: Floats, rows: Rows) -> Floats:
-    """Stations by hours by: road minus air (sun, or a clear night), dew-point spread, wind, its heading."""
+    """Stations by hours by: road minus air (sun, or a clear night), dew-point spread, wind, heading, air."""
     air, road, dew, wind, direction = take_rows(values, rows)
     angle = np.radians(direction)
     parts = np.clip(road - air, -8, 25), np.clip(air - dew, 0, 20), np.minimum(wind, 15)
-    return np.stack([*parts, np.cos(angle), np.sin(angle)], axis=-1)
+    return np.stack([*parts, np.cos(angle), np.sin(angle), air], axis=-1)
 
 
 @compiled
@@ -119,7 +120,7 @@ def describe(
     """
     inputs = np.zeros((len(rows), stop - first, INPUTS), np.float32)
     conditions = np.zeros((len(rows), stop - first, CONDITIONS), np.float32)
-    around, counts = np.empty(5), np.empty(5)
+    around, counts = np.empty((2, WEATHER_FACTS))
     for i, row in enumerate(rows):
         how, unit = method[row], 1 / tolerance[row]
         sin_lat, cos_lat = math.sin(math.radians(place[row, 0])), math.cos(math.radians(place[row, 0]))
@@ -131,7 +132,7 @@ def describe(
             x[0] = 2
             limit = 5 * scatter[row, t] * unit + 1
             absent = 0.0
-            for j in range(5):
+            for j in range(WEATHER_FACTS):
                 around[j], counts[j] = 0.0, 1e-9
             for k in range(NEIGHBOURS):
                 other = neighbours[row, k]
@@ -148,7 +149,7 @@ def describe(
                     )
                     if not np.isnan(gap):
                         x[1 + NEIGHBOURS + k] = min(max(gap * unit, -limit), limit)
-                for j in range(5):
+                for j in range(WEATHER_FACTS):
                     value = weather[station[other], t, j]
                     if not np.isnan(value):
                         around[j] += value
@@ -195,6 +196,13 @@ def describe(
             w[19] = blow * east * (3 * north * north - east * east)
             w[20], w[21] = scatter[row, t] * unit, 2 * calm * min(heat, 0.0) / 2
             w[22] = 0 if how == SPEED else math.log1p(dryness)
+
+            # A frost hollow follows the coldest neighbour, and a ridge the mildest.
+            for k in range(NEIGHBOURS):
+                w[23], w[24] = min(w[23], x[1 + k]), max(w[24], x[1 + k])
+            w[25] = calm * min(x[_TRENDS + 3], 0.0)
+            # The pressure between two heights depends on how warm the air between them is.
+            w[26] = around[5] / counts[5] / 8 if how == LEVEL else 0
 
             c[0] = math.log(scatter[row, t] * unit + 0.05)
             c[1] = math.log(abs(x[_TRENDS]) + 0.2)
