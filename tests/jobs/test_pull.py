@@ -73,7 +73,7 @@ def test_a_station_that_another_source_holds_elsewhere_is_left_out(database, iem
     assert len(rows(database, tables.readings)) == (READINGS.station != taken).sum()
 
 
-def test_the_first_day(shared, postgres_url, tmp_path):
+def test_the_first_day(shared, database_url, tmp_path):
     """Real Lithuanian readings, moved to the present, with every fourth site offered as an airport."""
     stations = station_table(pd.read_csv(shared / "data/lithuania/stations.csv"))
     stations = stations.loc[(abs(stations.lat - 54.9) + abs(stations.lon - 24.0)).nsmallest(12).index]
@@ -85,12 +85,12 @@ def test_the_first_day(shared, postgres_url, tmp_path):
 
     with (
         iem_server(readings, stations) as iem,
-        Settings.only(database_url=postgres_url).database() as database,
+        Settings.only(database_url=database_url).database() as database,
     ):
         (tmp_path / "rwis.toml").write_text(
             f'state = "MN"\niem_url = "{iem.url}"\n[detection]\nhistory_days = 21'
         )
-        with serving(tmp_path, postgres_url) as (_, client):
+        with serving(tmp_path, database_url) as (_, client):
             wait_for(lambda: "score" in [job.job for job in rows(database, tables.heartbeats)])
             assert scored_until(database) >= now.timestamp() // 3600 - 1
             assert len(client.get("/stations").json()["items"]) == 12

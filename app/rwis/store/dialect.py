@@ -236,7 +236,7 @@ def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
     return zip(*columns, strict=True)
 
 
-def fetch(connection: sa.Connection, query: sa.ClauseElement, schema: pa.Schema) -> pa.Table:
+def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     """Many rows by the fastest way there is."""
     compiled = query.compile(connection)
     if _is_sqlite(connection):
