@@ -21,6 +21,7 @@ from rwis.web.rendering import render
 from rwis.web.visits import here, local_path
 
 log = logging.getLogger(__name__)
+_DOWN = "The database is not available. The service recovers by itself once it is."
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; img-src 'self' data:"
@@ -52,7 +53,7 @@ class _Page(APIRoute):
             except UnavailableError as error:
                 # The driver's words name hosts and users.
                 log.warning("database unavailable", extra={"cause": str(error)})
-                response = _problem(503, "The database is not available. This page returns when it does.")
+                response = _problem(503, _DOWN, retry=request.method == "GET")
             except RwisError as error:
                 response = _problem(error.status, str(error))
             except (ValidationError, RequestValidationError) as error:
@@ -69,8 +70,8 @@ class _Page(APIRoute):
         return answer
 
 
-def _problem(status: int, detail: str) -> Response:
-    return HTMLResponse(render("problem.html", status=status, detail=detail), status)
+def _problem(status: int, detail: str, retry: bool = False) -> Response:
+    return HTMLResponse(render("problem.html", status=status, detail=detail, retry=retry), status)
 
 
 def _tile_source(request: Request) -> str:

@@ -98,6 +98,7 @@
     const ruler = document.createElement("canvas").getContext("2d");
     ruler.font = `600 11px ${getComputedStyle(element).fontFamily}`;
     names.clearLayers();
+    if (troubled.length > 2 * MOST_NAMES) return;
     for (const station of (few ? inView : troubled).slice(0, MOST_NAMES)) {
       const label = station.name.length > LONGEST_NAME ? station.id : station.name;
       const width = ruler.measureText(label).width;

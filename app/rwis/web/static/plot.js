@@ -100,6 +100,16 @@
     ctx.restore();
   }
 
+  /** With several hours to a pixel, wide lines would merge into a blot, and be slow to draw. */
+  function thin(chart) {
+    const [first, last] = chart.series[0].idxs;
+    const dense = last - first > 1.5 * chart.width;
+    for (const series of chart.series.slice(1)) {
+      series.usual ??= series.width;
+      series.width = dense ? Math.min(series.usual, 0.6) : series.usual;
+    }
+  }
+
   /** A line would hide a reading that has none on either side. */
   function lonely(chart, series) {
     const [row, found] = [chart.data[series], []];
@@ -145,12 +155,13 @@
 
   function legend(plot, hasBand, neighbours) {
     const item = (swatch, name) => make("span", "", make("i", swatch), name);
+    const line = plot.angle ? "line dotted" : "line";
     return make(
       "p", "key",
-      item("line observed", `Reading${unitOf(plot)}`),
-      item("line expected", "Expected"),
+      item(`${line} observed`, `Reading${unitOf(plot)}`),
+      item(`${line} expected`, "Expected"),
       hasBand ? item("patch", "Healthy range") : "",
-      neighbours.length ? item("line neighbour", "Neighbours") : "",
+      neighbours.length ? item(plot.classes.length ? "line dotted neighbour" : `${line} neighbour`, "Neighbours") : "",
     );
   }
 
@@ -203,7 +214,7 @@
       const options = {
         width: figure.clientWidth,
         height,
-        padding: [6, 14, 0, 0],
+        padding: [6, figure.clientWidth < 500 ? 18 : 28, 0, 0],
         tzDate: (time) => uPlot.tzDate(new Date(time * 1000), plot.zone),
         legend: { show: false },
         cursor: { y: false, points: { show: false } },
@@ -211,7 +222,7 @@
         axes: [{ ...look, ...timeAxis(plot), grid: { show: false } }, { ...look, ...valueAxis(plot, ticks) }],
         series,
         bands: [{ series: [1, 2], fill: () => colour("band") }],
-        hooks: { drawClear: [shade(plot, !charts.length)], draw: [markBeyond], setScale: [follow], setCursor: [describe] },
+        hooks: { drawClear: [thin, shade(plot, !charts.length)], draw: [markBeyond], setScale: [follow], setCursor: [describe] },
       };
       charts.push(new uPlot(options, [times, ...rows], figure));
     }
