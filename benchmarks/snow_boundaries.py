@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-
 from rwis.snow.boundaries import find_layers
 from rwis.snow.examples import labelled
 from rwis.snow.model import train

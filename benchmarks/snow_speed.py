@@ -13,7 +13,6 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-
 from rwis.snow.inversion import STEP_MM, WINDOW_MM, invert
 from rwis.snow.options import Method
 from rwis.snow.profile import read_profile

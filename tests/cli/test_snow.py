@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
-from typer.testing import CliRunner
-
 from rwis.cli.snow import snow
 from rwis.errors import ConflictError, DamagedModelError, InputError
 from rwis.predictors.bundle import Bundle
 from rwis.snow import trials
 from rwis.snow.plot import STYLES
 from rwis.store.bundles import write_bundle
+from typer.testing import CliRunner
+
 from tests.snow.signals import pack, pnt, write_site
 
 

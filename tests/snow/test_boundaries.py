@@ -2,9 +2,9 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-
 from rwis.snow.boundaries import find_layers, partition
 from rwis.snow.profile import Profile
+
 from tests.snow.signals import SPACING, pack
 
 

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from rwis.snow.examples import labelled
 from rwis.snow.features import PREDICTORS, layer_predictors
 from rwis.snow.inversion import invert
@@ -8,6 +7,7 @@ from rwis.snow.layers import Layer
 from rwis.snow.options import Method, PredictorSet, Rule
 from rwis.snow.profile import Profile
 from rwis.snow.survey import soundings
+
 from tests.snow.signals import SPACING, pack
 
 PROFILE = Profile("a", pack([("RG", 120), ("FC", 90)], air_mm=0, offset=0), SPACING)

@@ -1,5 +1,4 @@
 import pytest
-
 from rwis.snow.grains import class_of
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from rwis.snow.inversion import PROPERTIES, invert
+
 from tests.snow.signals import SPACING, snow
 
 

@@ -3,9 +3,9 @@ import struct
 
 import numpy as np
 import pytest
-
 from rwis.errors import InputError, RwisError, TooLargeError
 from rwis.snow.profile import find_profiles, read_profile
+
 from tests.snow.signals import pnt
 
 GOOD = pnt([0.013, -0.026, 1.3] * 100, day=9)

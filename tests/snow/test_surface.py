@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-
 from rwis.errors import InputError
 from rwis.snow.profile import Profile
 from rwis.snow.surface import air_offset, find_surface
+
 from tests.snow.signals import SPACING, pack
 
 

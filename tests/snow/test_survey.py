@@ -1,10 +1,10 @@
 """Layers from each kind of file, as they end up on a profile."""
 
 import pytest
-
 from rwis.errors import InputError
 from rwis.snow.layers import Layer
 from rwis.snow.survey import soundings
+
 from tests.snow.signals import pack, pnt
 
 LAYERS = [Layer(30, 70.5, "PP"), Layer(70.5, 130, "FCxr")]

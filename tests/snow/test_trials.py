@@ -1,6 +1,5 @@
 import numpy as np
 import pandas as pd
-
 from rwis.snow import trials
 from rwis.snow.examples import labelled
 from rwis.snow.features import COLUMNS

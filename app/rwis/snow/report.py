@@ -75,9 +75,7 @@ def _site_section(outcomes: list[Outcome], account: str, predictors: PredictorSe
     by_set = by_set[by_set["model"].str.startswith("forest")]
     if by_set["model"].nunique() > 1:
         table = by_set.pivot(index="model", columns="metric", values="value").reset_index()
-        warning = (
-            "Pits left out. The best of these rows is flattered by having been picked; tuned_forest is not."
-        )
+        warning = "Pits left out. The best of these rows is flattered by having been picked."
         parts.append(
             Section(
                 "The forest on each predictor set", [warning, table[["model", "error", "balanced_error"]]]
