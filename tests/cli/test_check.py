@@ -35,10 +35,11 @@ def test_finds_a_real_stuck_sensor(shared, tmp_path):
     alerts = pd.read_csv(tmp_path / "out/alerts.csv").query("variable == 'air_temp' and cleared_at.isna()")
     assert alerts[["station", "kind"]].to_numpy().tolist() == [["LT1168", "stuck"]]
     assert alerts.started_at.str.startswith("2021-12-30").all()
-    scores = pd.read_csv(tmp_path / "out/scores.csv", dtype=str)
+    scores = pd.read_csv(tmp_path / "out/scores.csv", low_memory=False)
+    assert scores.expected.dtype == scores.observed.dtype == float
     air = scores[scores.variable == "air_temp"].dropna(subset="observed")
     assert air.expected.notna().mean() > 0.98 and air.hmm.notna().mean() > 0.95
-    assert {"none", "snow"} <= set(scores.expected[scores.variable == "precip_type"])
+    assert {"none", "snow"} <= set(scores.expected_class[scores.variable == "precip_type"])
 
 
 def test_a_station_named_like_a_formula_stays_text_and_a_late_cut_is_explained(tmp_path):

@@ -11,7 +11,7 @@ DAY = 24
 
 
 def changed(grid, edit):
-    """A copy of the grid after `edit(series)`, where `series(sensor, start, stop)` is a view of its values."""
+    """A copy of the grid after `edit(series)`, where `series(sensor, start, stop)` views its values."""
     copy = replace(
         grid, values=grid.values.copy(), impossible=dict(grid.impossible), errors=dict(grid.errors)
     )

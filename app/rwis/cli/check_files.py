@@ -15,7 +15,7 @@ from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Alert, Verdicts
 from rwis.progress import Progress
 from rwis.spreadsheets import as_text
 from rwis.weather.grid import time_of
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.weather.sensors import Floats, Rows
 from rwis.weather.units import UnitSystem
 from rwis.weather.variables import VARIABLES
 
@@ -29,13 +29,11 @@ def write_alerts(path: Path, alerts: Sequence[Alert], units: UnitSystem, zone: t
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["station", "variable", "kind", *times, "size", "severity", "incident", "reason"])
-        writer.writerows(
-            [
-                as_text(alert.station), alert.column, alert.kind, *(_iso(getattr(alert, name)) for name in times),
-                alert.size, alert.severity, as_text(alert.incident or ""), explain(alert, units, zone),
-            ]
-            for alert in alerts
-        )  # fmt: skip
+        for alert in alerts:
+            sensor = as_text(alert.station), alert.column, alert.kind
+            hours = (_iso(getattr(alert, name)) for name in times)
+            finding = alert.size, alert.severity, as_text(alert.incident or ""), explain(alert, units, zone)
+            writer.writerow([*sensor, *hours, *finding])
 
 
 def write_scores(path: Path, verdicts: Verdicts, progress: Progress) -> None:
@@ -57,31 +55,32 @@ def _scores(verdicts: Verdicts, rows: Rows) -> pa.Table:
     cells, codes = (rows[picked], hours), sensors.variable_codes[rows[picked]]
     categories = _FIRST_CLASS[codes + 1] > _FIRST_CLASS[codes]
 
-    def named(values: Floats, classed: Mask = categories) -> pa.Array:
-        """Numbers, and the names of categories."""
-        numbers = pa.array(values.round(2), from_pandas=True).cast(pa.string())
-        places = pa.array(
-            np.nan_to_num(values * classed).astype(int) + _FIRST_CLASS[codes],
-            mask=~classed | np.isnan(values),
+    def numbers(values: Floats) -> pa.Array:
+        return pa.array(values[cells].round(2), mask=categories | np.isnan(values[cells]))
+
+    def names(values: Floats) -> pa.Array:
+        known = categories & ~np.isnan(values[cells])
+        places = np.where(known, values[cells], 0).astype(int) + _FIRST_CLASS[codes]
+        return pa.array(_CLASSES).take(pa.array(places, mask=~known))
+
+    def classes(values: Floats) -> pa.Array:
+        return pc.coalesce(
+            names(values), pc.binary_join_element_wise("t", numbers(values).cast(pa.string()), "")
         )
-        return pc.coalesce(pa.array(_CLASSES).take(places), numbers)
 
     return pa.table(
         {
             "station": pa.array([as_text(sensors.stations[row]) for row in rows], pa.string()).take(picked),
             "variable": pa.array([sensors.columns[row] for row in rows], pa.string()).take(picked),
             "time": pa.array([_iso(verdicts.start + hour) for hour in range(worth.shape[1])]).take(hours),
-            "observed": named(verdicts.observed[cells]),
-            "expected": named(verdicts.expected[cells]),
-            "low": pa.array(verdicts.low[cells].round(2), from_pandas=True),
-            "high": pa.array(verdicts.high[cells].round(2), from_pandas=True),
+            **{name: numbers(getattr(verdicts, name)) for name in ("observed", "expected", "low", "high")},
             "status": pa.array(STATUSES).take(verdicts.status[cells]),
             "unchecked_because": pa.array([name or None for name in UNCHECKED]).take(verdicts.why[cells]),
-            "regression": pa.array(verdicts.regression[cells].round(2), from_pandas=True),
-            **{
-                name: named(getattr(verdicts, name)[cells])
-                for name in ("observed_class", "classification", "hmm")
-            },
+            "regression": numbers(verdicts.regression),
+            "observed_class": pc.coalesce(names(verdicts.observed), classes(verdicts.observed_class)),
+            "expected_class": names(verdicts.expected),
+            "classification": classes(verdicts.classification),
+            "hmm": classes(verdicts.hmm),
         }
     )
 

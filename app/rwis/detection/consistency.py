@@ -31,7 +31,7 @@ class Consistency:
         self.twins, self.twins_apart = (later, layout.twins[later]), TWINS_APART * layout.tolerance[later]
 
     def breaches(self, values: Floats, deviations: Floats, accused: Mask) -> tuple[Floats, Rows, Mask]:
-        """Per sensor: the size of a breach that it is blamed for (else NaN), its cause, and whether it was tested.
+        """Per sensor: the size of a breach that it is blamed for (or NaN), its cause, and if it was tested.
 
         `deviations` is how far each is from what its neighbours imply. A pair with a sensor that
         another check has `accused` is explained already.

@@ -11,6 +11,7 @@ from rwis.detection.standing_faults import never_sound, row_medians
 from rwis.detection.stuck import FINE_REPEATS
 from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
+from rwis.predictors.baseline_inputs import SPEED
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _MARGIN_HOURS = 24
@@ -32,16 +33,15 @@ class History:
 
     def faulty(self, layout: Layout, values: Floats) -> Mask:
         """Which of these readings plainly disagree with the hindcast."""
-        return _widened(_disagreeing(layout, layout.difference(values, self.hindcast.expected), 1.0))
+        return _widened(_disagreeing(layout, values, self.hindcast.expected, 1.0))
 
 
 def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask) -> History:
     """Fit the baseline. `accepted` marks sensors whose odd level an operator has called normal."""
-    hours = values.shape[1]
 
     def survey(baseline: Baseline, trusted: Floats) -> Surroundings:
         around = Surroundings(layout, baseline, trusted, start)
-        around.survey(0, hours)
+        around.survey_all()
         return around
 
     def without(faulty: Mask) -> Floats:
@@ -61,14 +61,14 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
         values, centre, np.where(repeats < FINE_REPEATS, 0.6 * flat_limit, 2 * flat_limit), moving
     )
     miss = layout.difference(values, centre)
-    healthy = without(stuck | _disagreeing(layout, miss, 1.25))
+    healthy = without(stuck | _disagreeing(layout, values, centre, 1.25))
     unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
     healthy[unsound] = np.nan
 
     baseline = link(layout, healthy, place)
     weight = robust_weight(miss, 1.5 * row_medians(np.abs(miss)))
     expected, departure, conditions = fit_weights(survey(baseline, healthy), healthy, weight)
-    healthy[_widened(_disagreeing(layout, layout.difference(values, expected), 1.0))] = np.nan
+    healthy[_widened(_disagreeing(layout, values, expected, 1.0))] = np.nan
     # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
     baseline.hours[unsound] = SETTLED_HOURS / 2
     return History(baseline, fit_spread(layout, baseline, healthy, expected, departure, conditions), healthy)
@@ -79,9 +79,9 @@ def _widened(faulty: Mask) -> Mask:
     return wide
 
 
-def _disagreeing(layout: Layout, miss: Floats, leniency: float) -> Mask:
+def _disagreeing(layout: Layout, values: Floats, expected: Floats, leniency: float) -> Mask:
     """Hours that miss grossly, or amid days that miss by more than this sensor's weather explains."""
-    tolerance = layout.tolerance[:, None]
+    tolerance, miss = layout.tolerance[:, None], layout.difference(values, expected)
     miss = miss - row_medians(miss)[:, None]
     deviation = 1.48 * row_medians(np.abs(miss))[:, None]
     gross = np.abs(miss) > leniency * np.maximum(8 * tolerance, 10 * deviation)
@@ -91,6 +91,15 @@ def _disagreeing(layout: Layout, miss: Floats, leniency: float) -> Mask:
     lasting = np.zeros_like(known)
     for beyond in (miss > limit, miss < -limit):
         lasting |= (uniform_filter1d(beyond.astype(np.float32), 49, axis=1) > 0.6 * share) & (share > 0.4)
+    # A wind sensor that drags or races errs by little in light wind, but always in proportion.
+    wind = layout.method == SPEED
+    read, due = (
+        uniform_filter1d(np.where(known[wind], part[wind], 0), 73, axis=1) for part in (values, expected)
+    )
+    factor = 1.7 * leniency
+    lasting[wind] |= (np.maximum(read, due) > 0.7 * tolerance[wind]) & (
+        (read > factor * due) | (due > factor * read)
+    )
     return gross | (lasting & known)
 
 

@@ -37,10 +37,12 @@ _REAL_FAULTS_PER_YEAR = 0.5
 # The rest are in log-odds.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
-_UNSEEN_WEATHER = 1.1
-"""Weeks that the judge has not seen, of weather that it has not seen, score this much higher."""
+_UNSEEN_WEATHER = {"level": 1.3, "speed": 0.6, "angle": 1.3}
+"""Weeks that the judge has not seen, of weather that it has not seen, score this much higher.
+
+How one site's wind speed stands to its neighbours' changes least with the season."""
 _UNKNOWN_LEVEL = 2.5
-_CONFIRM_MARGIN = 3.5
+_CONFIRM_MARGIN = 3.8
 
 
 @dataclass
@@ -76,7 +78,7 @@ class Examples:
         seeder.roughen()
         if pattern:
             seeder.seed(pattern, repaired)
-        seeder.disturb_siblings()
+        seeder.disturb_siblings(0.1 if pattern else 0.25)
         # Some weeks are cut short, as they are after an alert clears.
         spans = np.where(seeder.chance(0.1), seeder.between(3, WINDOW), WINDOW)[:, 0].astype(np.intp)
         kept = np.flatnonzero(~np.isnan(week.observed[:, -1] + week.expected[:, -1] + week.sigma[:, -1]))
@@ -148,7 +150,11 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
     for code, inputs in history.items():
         cells = scanned[code]
         judge.limits[code] = _limits(
-            judge.chances(inputs)[0], examples.rows[cells], examples.ends[cells], false_alerts_per_year
+            judge.chances(inputs)[0],
+            examples.rows[cells],
+            examples.ends[cells],
+            methods[code],
+            false_alerts_per_year,
         )
     return judge
 
@@ -178,9 +184,9 @@ class _Learner:
         self.mean, self.scale = x.mean(axis=0), x.std(axis=0) + np.float32(0.05)
         self.network = MLPClassifier(
             _LAYERS,
-            batch_size=500,
-            learning_rate_init=0.004,
-            alpha=0.02,
+            batch_size=750,
+            learning_rate_init=0.005,
+            alpha=0.03,
             random_state=np.random.RandomState(0),
         )
         self.epochs: list[list[Floats]] = []
@@ -207,7 +213,9 @@ def _spells(odds: Floats, rows: Rows, ends: Rows) -> tuple[Rows, Floats, float]:
     return spell, peaks, len(odds) * _SCAN_STEP / HOURS_PER_YEAR
 
 
-def _limits(odds: Floats, rows: Rows, ends: Rows, false_alerts_per_year: float) -> tuple[float, float]:
+def _limits(
+    odds: Floats, rows: Rows, ends: Rows, method: str, false_alerts_per_year: float
+) -> tuple[float, float]:
     """The log-odds that raise and confirm an alert, from those of a variable's healthy history.
 
     The few highest peaks of a history are chance, or faults that nobody noticed. So the level that
@@ -218,5 +226,5 @@ def _limits(odds: Floats, rows: Rows, ends: Rows, false_alerts_per_year: float) 
     # A short history says little about the tail, and the judge knows it by heart.
     trust = years / (years + 1.5)
     level = trust * common + (1 - trust) * _UNKNOWN_LEVEL
-    limit = level + _UNSEEN_WEATHER + _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
+    limit = level + _UNSEEN_WEATHER[method] + _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
     return limit, limit + _CONFIRM_MARGIN

@@ -197,7 +197,7 @@ def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
 
 
 @summing
-def _stretches(w: Work, n: int, unit: float, sign: float, s: Floats) -> None:
+def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -> None:
     """Level and roughness in ever longer stretches back from now."""
     for k in range(n):
         w[SPARE, k] = min(max(w[OWN, k] * w[WEIGHT, k], -_FAR), _FAR) * w[WEIGHT, k]
@@ -226,6 +226,10 @@ def _stretches(w: Work, n: int, unit: float, sign: float, s: Floats) -> None:
             should / count,
         )
         first += count
+        if how == SPEED:  # It has no siblings, so their figure's place goes to the ratio so far.
+            s[at + 2] = (
+                4 * sign * math.log((_sum(w, Y, first) + 0.2 * first) / (_sum(w, E, first) + 0.2 * first))
+            )
 
 
 @summing
@@ -389,7 +393,7 @@ def _measure(
             observed[row, first:stop], told, local[row, first:stop], sigma[row, first:stop], span, rho, how, w
         )
         sign = _step(w, n, unit, f[_STEP:], fit[OFFSET])
-        _stretches(w, n, unit, sign, f)
+        _stretches(w, n, unit, sign, how, f)
         _ramp(w, n, unit, sign, rho, f[_RAMP:], fit[DRIFT])
         if how != ANGLE:
             _gain(w, n, how, f[_GAIN:], fit[GAIN])

@@ -134,6 +134,7 @@ class Scoring:
             WHY[""],
             np.where(np.isnan(self.around.baseline.place[:, 0]), WHY["no_position"], WHY["isolated"]),
         )
+        why[np.isnan(values)] = WHY["calm"]
         why[~seen] = np.where(outage[~seen], WHY["outage"], WHY["no_reading"])
         why[~np.isnan(flagged) | ~np.isnan(outside) | ~np.isnan(size)] = WHY["doubtful"]
         why[retired] = WHY["unknown"]

@@ -92,8 +92,13 @@ class Memory:
     def fresh(cls, count: int, hour: int) -> "Memory":
         streaks = Streak.fresh(count), Streak.fresh(count), Streak.fresh(count)
         return cls(
-            *streaks, Runs.fresh(count), Absence.fresh(count, hour), Leanings.fresh(count), Holds.fresh(count), Notes.fresh(count)
-        )  # fmt: skip
+            *streaks,
+            Runs.fresh(count),
+            Absence.fresh(count, hour),
+            Leanings.fresh(count),
+            Holds.fresh(count),
+            Notes.fresh(count),
+        )
 
     def parts(self) -> dict[str, Any]:
         return {item.name: getattr(self, item.name) for item in fields(self)}

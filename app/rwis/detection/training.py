@@ -30,6 +30,7 @@ from rwis.weather.sensors import Floats, Mask, Sensors
 MIN_HOURS = 7 * 24
 _JUDGED_SENSORS = 200
 """The judge learns from at most this many sensors of a variable, however large the network."""
+_VOTED_HOURS = 21 * 24
 _NO_WORSE = 1.05
 """Two sound models differ by a few per cent over one week, by chance alone."""
 _COMPARED_HOURS = 72
@@ -99,9 +100,21 @@ def train(
     for array in (history.baseline.weights, values):
         digest.update(array.tobytes())
     return Model(
-        digest.hexdigest()[:12], grid.start, grid.stop, tuning, _figures(layout, history), chosen, sensors,
-        history.baseline, window, np.where(broken < 0, 0, grid.start + broken), regularity(grid.values, sensors), judge, events, panel,
-    )  # fmt: skip
+        id=digest.hexdigest()[:12],
+        start=grid.start,
+        stop=grid.stop,
+        tuning=tuning,
+        figures=_figures(layout, history),
+        only=chosen,
+        sensors=sensors,
+        baseline=history.baseline,
+        window=window,
+        broken_since=np.where(broken < 0, 0, grid.start + broken),
+        regularity=regularity(grid.values, sensors),
+        judge=judge,
+        events=events,
+        panel=panel,
+    )
 
 
 def next_training(model: Model, tuning: Tuning, failed_at: int | None = None) -> int:
@@ -211,18 +224,25 @@ def _examples(layout: Layout, history: History, healthy: Floats, panel: Panel, s
         return np.pad(values[rows], ((0, 0), (WINDOW, 0)), constant_values=filler)
 
     series = Series(
-        padded(healthy), padded(hindcast.expected), padded(hindcast.local, 0), padded(hindcast.sigma),
-        history.baseline.carry[rows], layout.tolerance[rows], layout.method[rows], sensors.fact("ceiling")[rows],
-    )  # fmt: skip
+        padded(healthy),
+        padded(hindcast.expected),
+        padded(hindcast.local, 0),
+        padded(hindcast.sigma),
+        history.baseline.carry[rows],
+        layout.tolerance[rows],
+        layout.method[rows],
+        sensors.fact("ceiling")[rows],
+    )
     votes = np.full((VOTES, *series.observed.shape), np.nan, np.float32)
     expected = series.expected + series.local
     last_miss = np.nan_to_num(layout.difference(series.observed, expected, rows))
     votes[0, :, 1:] = expected[:, 1:] + series.carry[:, None] * last_miss[:, :-1]
-    said = panel.vote(
-        np.pad(history.healthy, ((0, 0), (LOOKBACK, 0)), constant_values=np.nan), start - LOOKBACK
-    )
-    votes[0] = np.where(np.isnan(padded(said.regression)), votes[0], padded(said.regression))
-    votes[1], votes[2] = padded(said.classification_value), padded(said.hmm_value)
+    # The other predictors vote on the last weeks only, so the judge also learns to do without them.
+    hours = min(history.healthy.shape[1], _VOTED_HOURS)
+    recent = np.pad(history.healthy, ((0, 0), (LOOKBACK, 0)), constant_values=np.nan)[:, -hours - LOOKBACK :]
+    said = panel.vote(recent, start + history.healthy.shape[1] - hours - LOOKBACK)
+    np.copyto(votes[0, :, -hours:], said.regression[rows], where=~np.isnan(said.regression[rows]))
+    votes[1:, :, -hours:] = said.classification_value[rows], said.hmm_value[rows]
     return Examples(series, votes, sensors.variable_codes[rows])
 
 

@@ -28,6 +28,7 @@ UNCHECKED = {
     "isolated": "Too few neighbours reported this variable to compare with; "
     "the range and stuck checks found nothing.",
     "doubtful": "This reading failed a check, but it takes more than one to raise an alert.",
+    "calm": "There was too little wind to turn the vane.",
 }
 WHY = {name: place for place, name in enumerate(UNCHECKED)}
 

@@ -4,9 +4,11 @@ One ridge regression per sensor predicts its departure from the neighbours' cons
 sums are kept, so that a daily refit costs little and follows the season.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import joblib
 import numpy as np
 from numpy.typing import NDArray
 
@@ -176,6 +178,12 @@ class Surroundings:
         inputs.consensus(
             self.trusted, first, stop, self.layout.rows, *self._links(), self.centre, self.scatter
         )
+
+    def survey_all(self) -> None:
+        """The same for every column, on every core."""
+        hours = self.trusted.shape[1]
+        with ThreadPoolExecutor(joblib.cpu_count()) as threads:
+            list(threads.map(lambda first: self.survey(first, min(first + 240, hours)), range(0, hours, 240)))
 
     def read_weather(self, first: int, stop: int) -> None:
         self.weather[:, first:stop] = inputs.station_weather(

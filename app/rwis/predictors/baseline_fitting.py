@@ -49,7 +49,7 @@ def link(layout: Layout, values: Floats, place: NDArray[np.float64]) -> Baseline
         known = hours >= 24
         baseline.shift[rows] = np.where(known & (method != SPEED), shift, baseline.shift[rows])
         baseline.gain[rows] = np.where(
-            known & (method == SPEED), np.clip((own_sum + 5) / (other_sum + 5), 0.1, 6), 1
+            known & (method == SPEED), np.clip((own_sum + 5) / (np.abs(other_sum) + 5), 0.1, 6), 1
         )
     return baseline
 

@@ -11,10 +11,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pandas as pd
 
-from rwis.weather.sensors import Floats, Sensors, sensor_id, take_rows
+from rwis.weather.sensors import Floats, Mask, Sensors, sensor_id, take_rows
 from rwis.weather.variables import ERROR_SUFFIX, variable_of
 
 HALF_HOUR = timedelta(minutes=30)
+CALM = 0.3  # m/s: too little to turn a vane
+_STRAY_DAYS = 90
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _HOUR_US = 3_600_000_000
 
@@ -73,10 +75,21 @@ class Grid:
 
 
 def possible(values: Floats, sensors: Sensors) -> Floats:
-    """The values, with NaN for those outside their variable's range."""
+    """The values, with NaN for those outside their variable's range, and for a direction in a calm."""
     low, high = sensors.fact("low")[:, None], sensors.fact("high")[:, None]
     outside = (high > low) & ((values < low) | (values > high))
+    vanes = sensors.compared_by("angle")
+    outside[vanes] |= take_rows(values, sensors.beside("wind_speed")[vanes]) < CALM
     return np.where(outside, np.float32(np.nan), values)
+
+
+def strays(times: "pd.Series[pd.Timestamp]") -> Mask:
+    """The few times that lie months from all the rest, as from a logger whose clock was reset."""
+    days, codes = np.unique(times.to_numpy("datetime64[us]").astype("datetime64[D]"), return_inverse=True)
+    spell = np.r_[0, np.cumsum(np.diff(days) > np.timedelta64(_STRAY_DAYS, "D"))][codes]
+    solid = np.flatnonzero(np.bincount(spell) >= 0.01 * len(spell))
+    outside: Mask = (spell < solid.min(initial=len(spell))) | (spell > solid.max(initial=-1))
+    return outside & (len(solid) > 0)
 
 
 def hourly_grid(readings: pd.DataFrame, start: int | None = None, stop: int | None = None) -> Grid:
