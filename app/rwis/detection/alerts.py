@@ -80,7 +80,7 @@ class AlertBook:
 
         rows = np.flatnonzero(objecting.any(axis=1))
         owners = holds.held[rows].argmax(axis=1)
-        sure = (objecting[rows] & (strength[rows] >= CONFIRM)).any(axis=1)
+        sure = (objecting & (strength >= CONFIRM))[rows].sum(axis=1)
         for row, owner, confirmed in zip(rows.tolist(), owners.tolist(), sure.tolist(), strict=True):
             # Just after a repair a blunter check may object a little longer; it does not rename the fault.
             may_name = row not in self.open or owner <= holds.namer[row] or hour - holds.named_at[row] > 24

@@ -66,7 +66,7 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
     healthy[unsound] = np.nan
 
     baseline = link(layout, healthy, place)
-    weight = robust_weight(miss, 1.5 * row_medians(np.abs(miss)))
+    weight = robust_weight(miss, 1.15 * row_medians(np.abs(miss)))
     expected, departure, conditions = fit_weights(survey(baseline, healthy), healthy, weight)
     healthy[_widened(_disagreeing(layout, values, expected, 1.0))] = np.nan
     # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.

@@ -26,7 +26,8 @@ def judge_inputs(figures: Floats, vote_misses: Floats, variable_codes: Rows) -> 
     x[:, RECENT_LEVEL] = np.abs(figures[:, RECENT_LEVEL])
     x[:, FIGURES : FIGURES + VOTES] = np.abs(np.nan_to_num(vote_misses))
     x[np.arange(len(x)), FIGURES + VOTES + _JUDGED[variable_codes]] = 2
-    return np.copysign(np.log(np.abs(x) + 1), x, out=x)
+    np.copysign(np.log(np.abs(x) + 1), x, out=x)
+    return x
 
 
 @dataclass

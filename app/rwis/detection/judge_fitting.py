@@ -174,7 +174,7 @@ def _scan_cells(examples: Examples, pool: Rows, rng: np.random.Generator) -> Row
     sensors, counts = np.unique(examples.rows[cells], return_counts=True)
     order = rng.permutation(len(sensors))
     kept = sensors[order][counts[order].cumsum() - counts[order] < _SCANNED_PER_VARIABLE]
-    return cells[np.isin(examples.rows[cells], kept)]
+    return np.compress(np.isin(examples.rows[cells], kept), cells)
 
 
 class _Learner:

@@ -75,7 +75,7 @@ class Series:
 def _loss(u: np.float32) -> np.float32:
     """Huber's loss: the negative log-likelihood of a miss with heavy tails."""
     near = min(abs(u), _HUBER)
-    return near * (abs(u) - _HALF * near)
+    return np.float32(near * (abs(u) - _HALF * near))
 
 
 @summing
@@ -83,7 +83,7 @@ def _sum(w: Work, row: int, n: int) -> np.float32:
     total = _ZERO
     for k in range(n):
         total += w[row, k]
-    return total
+    return np.float32(total)
 
 
 @summing
@@ -165,7 +165,7 @@ def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
             best, onset = total, k
         if k < 24:
             ended = min(ended, total)
-    return best, onset, ended
+    return float(best), onset, ended
 
 
 @summing
@@ -199,8 +199,8 @@ def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
 @summing
 def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -> None:
     """Level and roughness in ever longer stretches back from now."""
-    for k in range(n):
-        w[SPARE, k] = min(max(w[OWN, k] * w[WEIGHT, k], -_FAR), _FAR) * w[WEIGHT, k]
+    for j in range(n):
+        w[SPARE, j] = min(max(w[OWN, j] * w[WEIGHT, j], -_FAR), _FAR) * w[WEIGHT, j]
     first = 0
     for stretch in range(len(_EDGES)):
         count = min(_EDGES[stretch], n) - first

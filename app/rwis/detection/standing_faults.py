@@ -18,7 +18,8 @@ _LEAST_HOURS = 72
 def row_medians(values: Floats) -> Floats:
     """Each row's median; 0 for an empty row."""
     ordered, count = np.sort(values, axis=1), (~np.isnan(values)).sum(axis=1)
-    return np.nan_to_num(ordered[np.arange(len(values)), count // 2 % values.shape[1]])
+    medians: Floats = np.nan_to_num(ordered[np.arange(len(values)), count // 2 % values.shape[1]])
+    return medians
 
 
 def never_sound(
@@ -43,7 +44,7 @@ def never_sound(
     jitter = row_medians(np.abs(change - usual_change))
     late = _keeps_other_hours(change, usual_change) & sensors.measuring("air_temp", "dew_point", "humidity")
 
-    unsound = comparable & late
+    unsound: Mask = comparable & late
     for code in np.unique(sensors.variable_codes[comparable]):
         peers = comparable & (sensors.variable_codes == code)
         wide = np.where(angle, 0, 5 * 1.48 * np.median(np.abs(bias[peers])))

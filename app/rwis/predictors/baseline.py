@@ -21,6 +21,7 @@ from rwis.weather.variables import VARIABLES
 MEMORY_DAYS = 30
 PENALTY = 25.0
 SIBLINGS = 3
+SIBLING_INPUTS = 3 * SIBLINGS
 UNREST_HOURS = 6
 SPREAD_INPUTS = CONDITIONS + 4
 SETTLED_HOURS = 240
@@ -89,8 +90,8 @@ class Baseline(PerSensor):
             usual_miss=0.6 * tolerance,
             allowance=allowance.astype(np.float32),
             spread_weights=zeros(SPREAD_INPUTS),
-            sibling_sums=zeros(2 * SIBLINGS, 2 * SIBLINGS + 1),
-            sibling_weights=zeros(2 * SIBLINGS),
+            sibling_sums=zeros(SIBLING_INPUTS, SIBLING_INPUTS + 1),
+            sibling_weights=zeros(SIBLING_INPUTS),
             carry=zeros() + 0.7,
         )
 
@@ -231,8 +232,8 @@ def solve(sums: Floats) -> Floats:
 
 
 def robust_weight(miss: Floats, usual_miss: Floats) -> Floats:
-    """Huber's weights: a wild hour counts for less."""
-    return np.minimum(1, 1.5 * usual_miss[:, None] / np.maximum(np.abs(miss), 1e-6)).astype(np.float32)
+    """Huber's weights: an hour that misses by more than usual counts for less."""
+    return (1.5 / np.maximum(np.abs(miss) / (usual_miss[:, None] + 1e-6), 1)).astype(np.float32)
 
 
 def relative_miss(miss: Floats, baseline: Baseline) -> Floats:
@@ -284,10 +285,11 @@ def bounded_miss(miss: Floats, sigma: Floats) -> Floats:
 
 
 def sibling_misses(bounded: Floats, siblings: Rows, conditions: Floats) -> Floats:
-    """The siblings' misses, apart for moist air and dry: only in the first does dew point follow the air."""
-    others = np.nan_to_num(take_rows(bounded, siblings))
-    moist = np.exp(-0.5 * np.square(conditions[:, None, :, inputs.DRYNESS].astype(np.float32)))
-    return np.concatenate([others * moist, others * (1 - moist)], axis=1)
+    """The siblings' misses by weather: dew point follows the air when it is moist, and on calm nights."""
+    others, told = np.nan_to_num(take_rows(bounded, siblings)), conditions[:, None].astype(np.float32)
+    moist = np.exp(-0.5 * np.square(told[..., inputs.DRYNESS]))
+    calm_night = 2 * told[..., inputs.CALM] * (1 - told[..., inputs.DAYLIGHT])
+    return np.concatenate([others * moist, others * (1 - moist), others * calm_night], axis=1)
 
 
 def learn_siblings(baseline: Baseline, rows: Rows, others: Floats, miss: Floats, sigma: Floats) -> None:
@@ -298,7 +300,7 @@ def learn_siblings(baseline: Baseline, rows: Rows, others: Floats, miss: Floats,
     baseline.sibling_sums[rows] += both[:, :-1] @ both.swapaxes(1, 2)
     sums = baseline.sibling_sums[rows]
     baseline.sibling_weights[rows] = np.linalg.solve(
-        sums[..., :-1] + 10 * np.eye(2 * SIBLINGS), sums[..., -1:]
+        sums[..., :-1] + 10 * np.eye(SIBLING_INPUTS), sums[..., -1:]
     )[..., 0]
 
 
@@ -317,7 +319,7 @@ def learn(
         count, usual = usable[rows].sum(axis=1), old.usual_miss[rows]
         x, conditions = around.describe(rows, first, stop)
         fresh = products(
-            x, around.departures(target[rows], rows, first, stop), robust_weight(miss[rows], 2 * usual)
+            x, around.departures(target[rows], rows, first, stop), robust_weight(miss[rows], 1.2 * usual)
         )
         kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
         new.sums[rows] = old.sums[rows] * kept[:, None] + fresh

@@ -20,7 +20,7 @@ INPUTS = _WEATHER + 27
 CONDITIONS = 9
 """How many figures `describe` gives about how hard the hour is to predict."""
 WEATHER_FACTS = 6
-DRYNESS = 4
+CALM, DRYNESS, DAYLIGHT = 2, 4, 6
 LOOKBACK = 24
 
 
