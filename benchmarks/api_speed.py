@@ -15,13 +15,16 @@ import tempfile
 import threading
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 import psutil
 import psycopg
+import sqlalchemy as sa
 from fastapi import FastAPI
 
 _own = threading.local()
+_BY_KEY = sa.text("SELECT * FROM statuses WHERE sensor = :sensor")
 bare = FastAPI()
 
 
@@ -32,6 +35,18 @@ def one_row(sensor: str):
             os.environ["BARE_URL"], autocommit=True, row_factory=psycopg.rows.dict_row
         )
     return _own.connection.execute("SELECT * FROM statuses WHERE sensor = %s", [sensor]).fetchone()
+
+
+@bare.get("/pooled/{sensor}")
+def one_row_from_a_pool(sensor: str):
+    with _engine().connect() as connection:
+        return dict(connection.execute(_BY_KEY, {"sensor": sensor}).mappings().one())
+
+
+@cache
+def _engine():
+    url = sa.make_url(os.environ["BARE_URL"]).set(drivername="postgresql+psycopg")
+    return sa.create_engine(url, isolation_level="AUTOCOMMIT", pool_size=40)
 
 
 def fill(url, folder, stations, days):
@@ -128,6 +143,7 @@ def main():
             "status, token": (ours, f"{client.base_url}/sensors/{healthy}/status", [bearer]),
             "unchanged poll": (ours, f"{client.base_url}{poll}", [unchanged]),
             "unchanged poll, token": (ours, f"{client.base_url}{poll}", [unchanged, bearer]),
+            "bare, with SQLAlchemy": (theirs, f"{theirs_at}/pooled/{healthy}", []),
             "bare route": (theirs, f"{theirs_at}/sensors/{healthy}", []),
         }
         results = {
