@@ -11,7 +11,7 @@ from rwis.detection.standing_faults import never_sound, row_medians
 from rwis.detection.stuck import FINE_REPEATS
 from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
-from rwis.predictors.baseline_inputs import SPEED
+from rwis.predictors.baseline_inputs import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _MARGIN_HOURS = 24
@@ -86,7 +86,8 @@ def _disagreeing(layout: Layout, values: Floats, expected: Floats, leniency: flo
     deviation = 1.48 * row_medians(np.abs(miss))[:, None]
     gross = np.abs(miss) > leniency * np.maximum(8 * tolerance, 10 * deviation)
     known = ~np.isnan(miss)
-    limit = leniency * np.maximum(1.5 * tolerance, 3 * deviation)
+    # A vane scatters widely from hour to hour, yet days on one side of its neighbours are rare.
+    limit = leniency * np.maximum(1.5 * tolerance, 3 * deviation * (layout.method != ANGLE)[:, None])
     share = uniform_filter1d(known.astype(np.float32), 49, axis=1)
     lasting = np.zeros_like(known)
     for beyond in (miss > limit, miss < -limit):

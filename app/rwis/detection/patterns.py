@@ -12,7 +12,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.compiled import compiled, summing
+from rwis.compiled import compiled, inner
 from rwis.predictors.baseline_inputs import ANGLE, SPEED, median, wrapped
 from rwis.weather.sensors import Floats, Rows
 
@@ -71,14 +71,14 @@ class Series:
         return figures, fits
 
 
-@summing
+@inner
 def _loss(u: np.float32) -> np.float32:
     """Huber's loss: the negative log-likelihood of a miss with heavy tails."""
     near = min(abs(u), _HUBER)
     return np.float32(near * (abs(u) - _HALF * near))
 
 
-@summing
+@inner
 def _sum(w: Work, row: int, n: int) -> np.float32:
     total = _ZERO
     for k in range(n):
@@ -86,7 +86,7 @@ def _sum(w: Work, row: int, n: int) -> np.float32:
     return np.float32(total)
 
 
-@summing
+@inner
 def _gather(
     observed: Floats, expected: Floats, local: Floats, sigma: Floats, span: int, rho: float, how: int, w: Work
 ) -> int:  # fmt: skip
@@ -132,7 +132,7 @@ def _gather(
     return n
 
 
-@summing
+@inner
 def _sized_scan(w: Work, misses: int, n: int) -> tuple[float, int, float, float]:
     """The best onset for misses proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
     for k in range(n):
@@ -152,7 +152,7 @@ def _sized_scan(w: Work, misses: int, n: int) -> tuple[float, int, float, float]
     return best / 2, onset, size, ended
 
 
-@summing
+@inner
 def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
     """The best onset for a fault that would leave the misses `TRIAL`: ratio, reading, evidence of an end."""
     for k in range(n):
@@ -168,7 +168,7 @@ def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
     return float(best), onset, ended
 
 
-@summing
+@inner
 def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
     """A sudden offset. Returns its sign, by which every signed figure is turned upward."""
     for k in range(n):
@@ -196,7 +196,7 @@ def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
     return sign
 
 
-@summing
+@inner
 def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -> None:
     """Level and roughness in ever longer stretches back from now."""
     for j in range(n):
@@ -232,7 +232,7 @@ def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -
             )
 
 
-@summing
+@inner
 def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, s: Floats, fit: Floats) -> None:
     """A drift: a line from zero at each onset, and one through the whole window. Follows `_stretches`."""
     best = slope = w0 = w1 = w2 = r0 = r1 = 0.0
@@ -252,7 +252,7 @@ def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, s: Floats, fit:
     fit[0], fit[1] = w[AGE, onset], (r0 + tilt * w1) / w0 if onset > n - 12 else slope * w[AGE, onset]
 
 
-@summing
+@inner
 def _gain(w: Work, n: int, how: int, s: Floats, fit: Floats) -> None:
     """Gain: of a speed itself, or of a level's swing about the week's mean."""
     middle = _ZERO if how == SPEED else _sum(w, E, n) / np.float32(n)
@@ -272,7 +272,7 @@ def _gain(w: Work, n: int, how: int, s: Floats, fit: Floats) -> None:
             fit[0], fit[1] = w[AGE, onset], s[9]
 
 
-@summing
+@inner
 def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
     """Whitened misses two, or four, times as wide as they should be, and no longer lingering."""
     mild = wild = most_mild = most_wild = ended = 0.0
@@ -306,7 +306,7 @@ def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
     fit[0], fit[1] = w[AGE, onset], jitter / 1.13
 
 
-@summing
+@inner
 def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
     """Readings that leap away from what is expected, and from the readings on both sides."""
     for k in range(n):
@@ -330,7 +330,7 @@ def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
                 fit[0], fit[1] = w[AGE, k], max(fit[1], leap)
 
 
-@summing
+@inner
 def _clock(w: Work, n: int, how: int, expected: Floats, s: Floats, fit: Floats) -> None:
     """The readings match what was expected some hours before, or after."""
     n = min(n, _CLOCK_READINGS)
@@ -353,7 +353,7 @@ def _clock(w: Work, n: int, how: int, expected: Floats, s: Floats, fit: Floats) 
         s[0 if hours > 0 else 1] = max(s[0 if hours > 0 else 1], ratio)
 
 
-@summing
+@inner
 def _flat(w: Work, n: int, unit: float, resting: bool, s: Floats, fit: Floats) -> None:
     """A flat line, against how much the weather moved and how often this sensor repeats itself."""
     run, low, high, moved, repeats = 1, w[E, 0], w[E, 0], 0.0, 0

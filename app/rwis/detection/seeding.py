@@ -47,11 +47,12 @@ class Seeder:
         np.copyto(true, wrong, where=during & ~np.isnan(true + wrong))
 
     def disturb_siblings(self, share: float) -> None:
-        """Now and then another instrument of the station is broken too, and shifts the shared part."""
+        """Now and then another instrument of the station is broken too: it misleads, or is left out."""
         size = self.between(0.3, 2.5) * self.sign() * self.chance(share) * self.week.sigma
         age = self.between(1, 300)
         size *= np.where(self.chance(0.4), np.maximum(1 - _AGO / age, 0), age > _AGO)
         size *= (self.week.local != 0).any(axis=1, keepdims=True)
+        self.week.local *= ~(self.chance(share / 2) & (self.between(1, 300) > _AGO))
         self.week.local += size * np.where(self.chance(0.2), self.normal(), 1)
 
     def roughen(self) -> None:
