@@ -2,8 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from rwis.detection.renewal import compare, next_training
 from rwis.detection.replay import replay
-from rwis.detection.training import compare, next_training, train
+from rwis.detection.training import train
 from rwis.detection.tuning import Tuning
 from rwis.errors import InputError
 from rwis.evaluation.faults import Fault, seed_faults

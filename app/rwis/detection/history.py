@@ -9,9 +9,10 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from rwis.compiled import compiled
 from rwis.detection.standing_faults import never_sound, row_medians
 from rwis.detection.stuck import FINE_REPEATS
-from rwis.predictors.baseline import SETTLED_HOURS, Baseline, Layout, Surroundings, robust_weight
+from rwis.predictors.baseline import Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
 from rwis.predictors.baseline_inputs import ANGLE, SPEED
+from rwis.predictors.baseline_spread import SETTLED_HOURS
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _MARGIN_HOURS = 24

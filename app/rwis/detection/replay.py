@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rwis.detection.engine import score
+from rwis.detection.renewal import MIN_HOURS, compare, next_training
 from rwis.detection.state import State
-from rwis.detection.training import MIN_HOURS, compare, next_training, train
+from rwis.detection.training import train
 from rwis.detection.tuning import Tuning
 from rwis.detection.verdicts import Alert, Verdicts
 from rwis.errors import InputError

@@ -22,8 +22,10 @@ from rwis.detection.state import BARRED, DOUBTED, KEPT_HOURS, LEARNING_DELAY, TR
 from rwis.detection.stuck import StuckCheck
 from rwis.detection.tuning import Tuning
 from rwis.detection.verdicts import STATUSES, WHY, Order, Verdicts
-from rwis.predictors import baseline as baselines
+from rwis.predictors import baseline_spread as spread
+from rwis.predictors.baseline import Surroundings
 from rwis.predictors.baseline_inputs import ANGLE, SPEED
+from rwis.predictors.baseline_learning import learn
 from rwis.predictors.panel import LOOKBACK, Votes
 from rwis.weather.grid import Grid, possible
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, take_rows
@@ -66,7 +68,7 @@ class Scoring:
         window.observed[:, KEPT_HOURS:] = possible(self.verdicts.observed, sensors)
         trusted = np.where(window.standing == TRUSTED, window.observed, np.float32(np.nan))
         known = window.centre, window.scatter
-        self.around = baselines.Surroundings(layout, state.baseline, trusted, grid.start - KEPT_HOURS, known)
+        self.around = Surroundings(layout, state.baseline, trusted, grid.start - KEPT_HOURS, known)
 
         self.votes = Votes.none(len(sensors), grid.hours) if model is None else self._vote(model)
         for name in ("observed_class", "classification", "hmm"):
@@ -178,9 +180,7 @@ class Scoring:
         usable &= ~self.memory.holds.held[:, :SILENCE].any(axis=1, keepdims=True)
         target = np.where(usable, window.observed[:, first:stop], np.float32(np.nan))
         miss = self.layout.difference(target, window.expected[:, first:stop])
-        self.around.baseline = baselines.learn(
-            self.around, first, stop, target, miss, window.sigma[:, first:stop]
-        )
+        self.around.baseline = learn(self.around, first, stop, target, miss, window.sigma[:, first:stop])
 
     def _expect(self, t: int, values: Floats) -> Floats:
         """Fill in column `t` of the window, and return each sensor's miss."""
@@ -192,15 +192,13 @@ class Scoring:
         miss = self.layout.difference(values, window.expected[:, t])
         vouched = np.where(window.standing[:, t] == TRUSTED, miss, np.float32(np.nan))[:, None]
 
-        relative = baselines.relative_miss(vouched, baseline)
-        window.unrest[rows, t : t + 1] = baselines.unrest(relative, baseline, rows)
-        unrest = window.unrest[rows, t - baselines.UNREST_HOURS : t + 1]
-        factor = baselines.spread_factor(
-            baseline, rows, baselines.spread_inputs(conditions, departure, unrest)
-        )
-        window.sigma[rows, t : t + 1] = baselines.spread(baseline, rows, factor)
-        bounded = baselines.bounded_miss(vouched, window.sigma[:, t : t + 1])
-        others = baselines.sibling_misses(bounded, self.layout.siblings[rows], conditions)
+        relative = spread.relative_miss(vouched, baseline)
+        window.unrest[rows, t : t + 1] = spread.unrest(relative, baseline, rows)
+        unrest = window.unrest[rows, t - spread.UNREST_HOURS : t + 1]
+        factor = spread.spread_factor(baseline, rows, spread.spread_inputs(conditions, departure, unrest))
+        window.sigma[rows, t : t + 1] = spread.deviation(baseline, rows, factor)
+        bounded = spread.bounded_miss(vouched, window.sigma[:, t : t + 1])
+        others = spread.sibling_misses(bounded, self.layout.siblings[rows], conditions)
         window.local[rows, t] = np.einsum("sk,sk->s", baseline.sibling_weights[rows], others[:, :, 0])
         return miss
 

@@ -15,7 +15,8 @@ from rwis.detection.silence import Absence
 from rwis.detection.streaks import Streak
 from rwis.detection.stuck import Runs
 from rwis.detection.verdicts import Alert
-from rwis.predictors.baseline import UNREST_HOURS, Baseline, Layout
+from rwis.predictors.baseline import Baseline, Layout
+from rwis.predictors.baseline_spread import UNREST_HOURS
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.panel import LOOKBACK
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors

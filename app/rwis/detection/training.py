@@ -1,8 +1,7 @@
-"""Training a model version, when the next one is due, and whether it may replace the live one."""
+"""Training a model version."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,9 @@ from rwis.detection.judge import VOTES
 from rwis.detection.judge_fitting import Examples, fit_judge
 from rwis.detection.model import Model
 from rwis.detection.patterns import WINDOW, Series
+from rwis.detection.renewal import MIN_HOURS
 from rwis.detection.silence import regularity
-from rwis.detection.state import BARRED, TRUSTED, State, Window
+from rwis.detection.state import BARRED, TRUSTED, Window
 from rwis.detection.tuning import Tuning
 from rwis.detection.verdicts import Alert, Order
 from rwis.errors import InputError
@@ -27,13 +27,9 @@ from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
 from rwis.weather.sensors import Floats, Mask, Sensors
 
-MIN_HOURS = 7 * 24
 _JUDGED_SENSORS = 200
 """The judge learns from at most this many sensors of a variable, however large the network."""
 _VOTED_HOURS = 21 * 24
-_NO_WORSE = 1.05
-"""Two sound models differ by a few per cent over one week, by chance alone."""
-_COMPARED_HOURS = 72
 
 
 def train(
@@ -115,58 +111,6 @@ def train(
         events=events,
         panel=panel,
     )
-
-
-def next_training(model: Model, tuning: Tuning, failed_at: int | None = None) -> int:
-    """The hour before whose scoring the next model is trained.
-
-    A model with little history is replaced once that has doubled. After an attempt at `failed_at`
-    that failed or was no better, the next comes within a week.
-    """
-    wait = min(24 * tuning.retrain_days, model.stop - model.start)
-    return (
-        model.stop + wait if failed_at is None else max(model.stop + wait, failed_at + min(wait, MIN_HOURS))
-    )
-
-
-@dataclass(frozen=True)
-class Comparison:
-    accepted: bool
-    candidate_error: float | None
-    live_error: float | None
-    """Mean absolute errors, in tolerances of each sensor's variable."""
-    hours: int
-
-
-def compare(candidate: Model, live: Model | None, state: State | None) -> Comparison:
-    """Set the candidate's held-out errors in its last days against the live model's in the same hours.
-
-    Where scoring has not covered those hours, each model's own held-out error stands in.
-    """
-    if live is None:
-        return Comparison(True, candidate.figures["error"], None, 0)
-    theirs = Window.empty(len(candidate.sensors))
-    if state is not None:
-        rows = candidate.sensors.rows(state.sensors.ids)
-        theirs.paste(
-            rows[rows >= 0], state.window.take(np.flatnonzero(rows >= 0)), candidate.stop - state.stop
-        )
-    ours, layout, recent = candidate.window, Layout(candidate.sensors), np.s_[:, -_COMPARED_HOURS:]
-    truth = np.where(ours.standing[recent] == TRUSTED, ours.observed[recent], np.float32(np.nan))
-    new, old = (
-        np.abs(layout.difference(truth, w.expected[recent])) / layout.tolerance[:, None]
-        for w in (ours, theirs)
-    )
-    both = ~np.isnan(new + old)
-    hours = int(both.any(axis=0).sum())
-    if hours >= 12:
-        errors = round(float(new[both].mean()), 4), round(float(old[both].mean()), 4)
-        # A model that can no longer predict most of what the live one does is worse too.
-        accepted = errors[0] <= _NO_WORSE * errors[1] and both.sum() >= 0.8 * (~np.isnan(old)).sum()
-        return Comparison(bool(accepted), *errors, hours)
-    candidate_error, live_error = candidate.figures["error"], live.figures["error"]
-    accepted = live_error is None or (candidate_error is not None and candidate_error <= 2 * live_error)
-    return Comparison(accepted, candidate_error, live_error, 0)
 
 
 def _reported(grid: Grid) -> Grid:

@@ -1,7 +1,7 @@
 """Which model scores each hour, and when the next is trained. The schedule is that of `rwis check`."""
 
 from rwis.detection.model import Model
-from rwis.detection.training import MIN_HOURS, next_training
+from rwis.detection.renewal import MIN_HOURS, next_training
 from rwis.errors import DamagedModelError
 from rwis.jobs.saved import load_model
 from rwis.jobs.train import see_through

@@ -11,7 +11,8 @@ from typing import Any
 import joblib
 
 from rwis.detection.model import Model
-from rwis.detection.training import MIN_HOURS, compare, train
+from rwis.detection.renewal import MIN_HOURS, compare
+from rwis.detection.training import train
 from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
 from rwis.jobs.saved import hours_with_readings, load_model, newest_state
 from rwis.progress import Progress, quiet

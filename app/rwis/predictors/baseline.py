@@ -5,7 +5,7 @@ sums are kept, so that a daily refit costs little and follows the season.
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import joblib
@@ -15,19 +15,14 @@ from numpy.typing import NDArray
 from rwis.predictors import baseline_inputs as inputs
 from rwis.predictors.baseline_inputs import ANGLE, CONDITIONS, INPUTS, NEIGHBOURS, SPEED
 from rwis.predictors.bundle import Bundle, PerSensor
-from rwis.weather.sensors import Floats, Rows, Sensors, take_rows
+from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
 MEMORY_DAYS = 30
 PENALTY = 25.0
 SIBLINGS = 3
 SIBLING_INPUTS = 3 * SIBLINGS
-UNREST_HOURS = 6
 SPREAD_INPUTS = CONDITIONS + 4
-SETTLED_HOURS = 240
-"""With fewer hours learned than this, the spread allows for a site that is not known yet."""
-_DEVIATION_PER_MISS = 1.25
-_RUNNING = ("sums", "weights", "hours", "usual_miss", "sibling_sums", "sibling_weights")
 _UPPER = np.triu_indices(INPUTS + 1)
 _SQUARE = np.zeros((INPUTS + 1, INPUTS + 1), np.intp)
 _SQUARE[_UPPER] = _SQUARE.T[_UPPER] = np.arange(len(_UPPER[0]))
@@ -234,112 +229,6 @@ def solve(sums: Floats) -> Floats:
 def robust_weight(miss: Floats, usual_miss: Floats) -> Floats:
     """Huber's weights: an hour that misses by more than usual counts for less."""
     return (1.5 / np.maximum(np.abs(miss) / (usual_miss[:, None] + 1e-6), 1)).astype(np.float32)
-
-
-def relative_miss(miss: Floats, baseline: Baseline) -> Floats:
-    return np.minimum(np.abs(miss) / baseline.usual_miss[:, None], np.float32(6))
-
-
-def unrest(relative: Floats, baseline: Baseline, rows: Rows) -> Floats:
-    """How far these rows' neighbours miss in each hour, as a multiple of what is usual for them."""
-    around = take_rows(relative, baseline.neighbours[rows])
-    known = ~np.isnan(around)
-    return ((np.where(known, around, 0).sum(axis=1) + 1) / (known.sum(axis=1) + 1)).astype(np.float32)
-
-
-def spread_inputs(conditions: Floats, departure: Floats, unrest: Floats) -> Floats:
-    """`unrest` ends with the same hours as the others, and has up to `UNREST_HOURS` more before them."""
-    hours = departure.shape[1]
-    padded = np.concatenate([np.ones((len(unrest), UNREST_HOURS), np.float32), unrest], axis=1)
-    totals = padded[:, -hours - UNREST_HOURS :].cumsum(axis=1)
-    means = [(totals[:, -hours:] - totals[:, -hours - span : -span]) / span for span in (1, UNREST_HOURS)]
-    more = np.moveaxis(np.log(np.array([np.abs(departure) + 0.1, *means]) + np.float32(0.1)), 0, -1)
-    return np.concatenate([conditions, more, np.ones_like(more[..., :1])], axis=-1, dtype=np.float32)
-
-
-def spread_factor(baseline: Baseline, rows: Rows, figures: Floats) -> Floats:
-    """How many times its usual miss a sensor may be expected to miss in each hour."""
-    factor: Floats = np.exp(
-        np.clip(np.einsum("stf,sf->st", figures, baseline.spread_weights[rows]), -1.2, 2.5)
-    )
-    return factor
-
-
-def spread(baseline: Baseline, rows: Rows, factor: Floats) -> Floats:
-    """The standard deviation of a healthy sensor's miss in each hour."""
-    settled = _DEVIATION_PER_MISS * baseline.usual_miss[rows, None] * factor
-    sigma: Floats = np.hypot(settled, _doubt(baseline, rows)[:, None])
-    return sigma
-
-
-def _doubt(baseline: Baseline, rows: Rows) -> Floats:
-    doubt: Floats = baseline.allowance[rows] * np.maximum(1 - baseline.hours[rows] / SETTLED_HOURS, 0) ** 2
-    return doubt
-
-
-def bounded_miss(miss: Floats, sigma: Floats) -> Floats:
-    """A miss as its siblings hear of it: fading beyond a few deviations, so a broken one misleads little."""
-    excess = np.square(miss / (3.5 * sigma))
-    bounded: Floats = miss / np.sqrt(1 + excess * excess)
-    return bounded
-
-
-def sibling_misses(bounded: Floats, siblings: Rows, conditions: Floats) -> Floats:
-    """The siblings' misses by weather: dew point follows the air when it is moist, and on calm nights."""
-    others, told = np.nan_to_num(take_rows(bounded, siblings)), conditions[:, None].astype(np.float32)
-    moist = np.exp(-0.5 * np.square(told[..., inputs.DRYNESS]))
-    calm_night = 2 * told[..., inputs.CALM] * (1 - told[..., inputs.DAYLIGHT])
-    return np.concatenate([others * moist, others * (1 - moist), others * calm_night], axis=1)
-
-
-def learn_siblings(baseline: Baseline, rows: Rows, others: Floats, miss: Floats, sigma: Floats) -> None:
-    """Add these hours to the regression of a sensor's miss on its siblings'. Later hours count more."""
-    recency = np.exp(np.arange(-miss.shape[1], 0, dtype=np.float32) / (48 * MEMORY_DAYS))
-    both = np.concatenate([others, np.clip(miss, -4 * sigma, 4 * sigma)[:, None]], axis=1)
-    both = np.where(np.isnan(miss + sigma)[:, None], np.float32(0), both * (recency / sigma)[:, None])
-    baseline.sibling_sums[rows] += both[:, :-1] @ both.swapaxes(1, 2)
-    sums = baseline.sibling_sums[rows]
-    baseline.sibling_weights[rows] = np.linalg.solve(
-        sums[..., :-1] + 10 * np.eye(SIBLING_INPUTS), sums[..., -1:]
-    )[..., 0]
-
-
-def learn(
-    around: Surroundings, first: int, stop: int, target: Floats, miss: Floats, sigma: Floats
-) -> Baseline:
-    """The baseline after it has also learned from these columns; `target` is NaN where it must not."""
-    old = around.baseline
-    new = replace(old, **{name: getattr(old, name).copy() for name in _RUNNING})
-    usable = ~np.isnan(target + miss)
-    around.read_weather(first, stop)
-    bounded = bounded_miss(miss, sigma)
-    for rows in chunks(
-        np.flatnonzero(usable.any(axis=1) & ~around.layout.sensors.compared_by("events")), 256
-    ):
-        count, usual = usable[rows].sum(axis=1), old.usual_miss[rows]
-        x, conditions = around.describe(rows, first, stop)
-        fresh = products(
-            x, around.departures(target[rows], rows, first, stop), robust_weight(miss[rows], 1.2 * usual)
-        )
-        kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
-        new.sums[rows] = old.sums[rows] * kept[:, None] + fresh
-        new.sibling_sums[rows] *= kept[:, None, None]
-        others = sibling_misses(bounded, around.layout.siblings[rows], conditions)
-        learn_siblings(new, rows, others, miss[rows], sigma[rows])
-        new.weights[rows] = solve(new.sums[rows])
-        new.hours[rows] += count
-        factor = (
-            np.sqrt(np.maximum(sigma[rows] ** 2 - _doubt(old, rows)[:, None] ** 2, 1e-6))
-            / _DEVIATION_PER_MISS
-        )
-        ratio = np.where(usable[rows], np.minimum(np.abs(miss[rows]) / factor, 5), 0).sum(axis=1) / count
-        share = count / (count + 48 + np.minimum(old.hours[rows], 12 * MEMORY_DAYS))
-        new.usual_miss[rows] = np.maximum(usual * (1 + share * (ratio - 1)), least_miss(around.layout)[rows])
-    return new
-
-
-def least_miss(layout: Layout) -> Floats:
-    return np.float32(0.05) * layout.tolerance
 
 
 def chunks(rows: Rows, size: int = 48) -> list[Rows]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rwis.predictors import baseline as model
+from rwis.predictors import baseline_spread as spread
 from rwis.predictors.baseline import Baseline, Layout, Surroundings, chunks
 from rwis.predictors.baseline_inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
 from rwis.weather.neighbours import best_fitting, nearest
@@ -119,31 +120,31 @@ def fit_spread(
     groups = [layout.rows[codes[layout.rows] == code] for code in np.unique(codes[layout.rows])]
     for group in groups:
         baseline.usual_miss[group] = _usual(np.abs(miss[group]), layout, group)
-    relative = model.relative_miss(miss, baseline)
+    relative = spread.relative_miss(miss, baseline)
     for rows in chunks(layout.rows):
-        unrest[rows] = model.unrest(relative, baseline, rows)
+        unrest[rows] = spread.unrest(relative, baseline, rows)
 
     def figures(rows: Rows) -> Floats:
-        return model.spread_inputs(conditions[rows], departure[rows], unrest[rows])
+        return spread.spread_inputs(conditions[rows], departure[rows], unrest[rows])
 
     for group in groups:
         sample = rng.permutation(group)[:150]
         size = np.abs(miss[sample]) / baseline.usual_miss[sample, None]
         baseline.spread_weights[group] = _gamma_regression(figures(sample), size)
         for rows in chunks(group):
-            sigma[rows] = model.spread_factor(baseline, rows, figures(rows))
+            sigma[rows] = spread.spread_factor(baseline, rows, figures(rows))
         baseline.usual_miss[group] = _usual(np.abs(miss[group]) / sigma[group], layout, group)
-        sigma[group] = model.spread(baseline, group, sigma[group])
+        sigma[group] = spread.deviation(baseline, group, sigma[group])
         z = np.clip(miss[group] / sigma[group], -4, 4)
         pairs = z[:, 1:] * z[:, :-1]
         power = np.nansum(np.where(np.isnan(pairs), np.nan, z[:, 1:] ** 2), axis=1)
         pooled = (np.nansum(pairs) + 0.7) / (power.sum() + 1)
         baseline.carry[group] = np.clip((np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95)
 
-    local, bounded = np.zeros(miss.shape, np.float32), model.bounded_miss(miss, sigma)
+    local, bounded = np.zeros(miss.shape, np.float32), spread.bounded_miss(miss, sigma)
     for rows in chunks(layout.rows[(layout.siblings[layout.rows] >= 0).any(axis=1)]):
-        others = model.sibling_misses(bounded, layout.siblings[rows], conditions[rows])
-        model.learn_siblings(baseline, rows, others, miss[rows], sigma[rows])
+        others = spread.sibling_misses(bounded, layout.siblings[rows], conditions[rows])
+        spread.learn_siblings(baseline, rows, others, miss[rows], sigma[rows])
         local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
     return Hindcast(expected, sigma, local, unrest)
 
@@ -157,7 +158,7 @@ def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
     typical = np.median(plain[total > 24]) if (total > 24).any() else 0.6 * layout.tolerance[rows]
     trimmed = (np.minimum(size, 5 * plain[:, None]) * weight).sum(axis=1)
     usual: Floats = np.maximum(
-        (trimmed + 24 * typical) / (total + 24), model.least_miss(layout)[rows]
+        (trimmed + 24 * typical) / (total + 24), spread.least_miss(layout)[rows]
     ).astype(np.float32)
     return usual
 

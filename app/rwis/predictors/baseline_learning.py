@@ -1,0 +1,60 @@
+"""The baseline's daily refit, from its running sums."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rwis.predictors.baseline import (
+    MEMORY_DAYS,
+    Baseline,
+    Surroundings,
+    chunks,
+    products,
+    robust_weight,
+    solve,
+)
+from rwis.predictors.baseline_spread import (
+    DEVIATION_PER_MISS,
+    bounded_miss,
+    learn_siblings,
+    least_miss,
+    sibling_misses,
+    site_doubt,
+)
+from rwis.weather.sensors import Floats
+
+_RUNNING = ("sums", "weights", "hours", "usual_miss", "sibling_sums", "sibling_weights")
+
+
+def learn(
+    around: Surroundings, first: int, stop: int, target: Floats, miss: Floats, sigma: Floats
+) -> Baseline:
+    """The baseline after it has also learned from these columns; `target` is NaN where it must not."""
+    old = around.baseline
+    new = replace(old, **{name: getattr(old, name).copy() for name in _RUNNING})
+    usable = ~np.isnan(target + miss)
+    around.read_weather(first, stop)
+    bounded = bounded_miss(miss, sigma)
+    for rows in chunks(
+        np.flatnonzero(usable.any(axis=1) & ~around.layout.sensors.compared_by("events")), 256
+    ):
+        count, usual = usable[rows].sum(axis=1), old.usual_miss[rows]
+        x, conditions = around.describe(rows, first, stop)
+        fresh = products(
+            x, around.departures(target[rows], rows, first, stop), robust_weight(miss[rows], 1.2 * usual)
+        )
+        kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
+        new.sums[rows] = old.sums[rows] * kept[:, None] + fresh
+        new.sibling_sums[rows] *= kept[:, None, None]
+        others = sibling_misses(bounded, around.layout.siblings[rows], conditions)
+        learn_siblings(new, rows, others, miss[rows], sigma[rows])
+        new.weights[rows] = solve(new.sums[rows])
+        new.hours[rows] += count
+        factor = (
+            np.sqrt(np.maximum(sigma[rows] ** 2 - site_doubt(old, rows)[:, None] ** 2, 1e-6))
+            / DEVIATION_PER_MISS
+        )
+        ratio = np.where(usable[rows], np.minimum(np.abs(miss[rows]) / factor, 5), 0).sum(axis=1) / count
+        share = count / (count + 48 + np.minimum(old.hours[rows], 12 * MEMORY_DAYS))
+        new.usual_miss[rows] = np.maximum(usual * (1 + share * (ratio - 1)), least_miss(around.layout)[rows])
+    return new
