@@ -159,6 +159,19 @@ def test_odd_requests_get_a_page_that_names_the_cause(fixed, visitor, path, stat
     assert "script-src 'self';" in answer.headers["content-security-policy"]
 
 
+@pytest.mark.parametrize("station", ["I-35/MP 12.5?#%41", "<script>alert(1)</script>", "Šiauliai:1"])
+def test_any_id_leads_to_its_pages(empty, api, visitor, station):
+    api.post("/readings", {"readings": [{"station": station, "time": "2025-01-01T00:00Z", "air_temp": 1}]})
+    key, path = sign_in(visitor), "/ui/stations"
+    for kind in ("stations", "work-orders", "stations", "sensors"):
+        path = re.search(rf'href="(/ui/{kind}/[^"]+)"', visitor.get(path).text)[1]
+    back = re.search(r'name="back" value="([^"]+)"', visitor.get(path).text)[1]
+    form = {"key": key, "sensor": f"{station}.air_temp", "hours": "", "back": back}
+    page = visitor.post("/ui/maintenance", data=form, follow_redirects=True).text
+    assert "until someone ends it" in page
+    assert "<script>" not in page
+
+
 def test_an_empty_install_shows_every_page(empty, visitor):
     for path in ("/", "/ui/stations", "/ui/sensors", "/ui/report", "/ui/report.csv", "/ui/models"):
         assert visitor.get(path).status_code == 200

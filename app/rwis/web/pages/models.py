@@ -1,9 +1,13 @@
 """Model versions and training runs."""
 
+from dataclasses import replace
+
 from fastapi import Response
 
 from rwis.services import training
+from rwis.services.context import Context
 from rwis.services.queries import Id, Paged
+from rwis.weather.units import display
 from rwis.weather.variables import VARIABLES
 from rwis.web.routes import pages
 from rwis.web.visits import Admin, Reader
@@ -25,7 +29,7 @@ def models(visit: Reader) -> Response:
             "models.html",
             versions=versions,
             live=live,
-            misses={name: context.difference(VARIABLES[name], miss) for name, miss in misses.items()},
+            misses={name: _miss(context, name, miss) for name, miss in misses.items()},
             runs=runs,
             running=next((run for run in runs if run.state in ("queued", "running")), None),
         )
@@ -56,3 +60,9 @@ def release(visit: Admin) -> Response:
     with visit.write() as context:
         training.release(context)
     return visit.back("released")
+
+
+def _miss(context: Context, name: str, metric: float) -> str:
+    """One decimal finer than a reading, since it is a mean and often less than a reading's last digit."""
+    shown = display(VARIABLES[name], context.units)
+    return replace(shown, decimals=shown.decimals + 1).text(shown.difference(metric))

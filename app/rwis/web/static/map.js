@@ -2,7 +2,11 @@
 (() => {
   const element = document.getElementById("map");
   if (!element) return;
-  const colour = (name) => getComputedStyle(element).getPropertyValue(`--${name}`);
+  // Read once: asking for a style between two of a thousand marks would lay the page out again.
+  const style = getComputedStyle(element);
+  const colours = Object.fromEntries(
+    ["ok", "unchecked", "sunken", "neighbour", "line"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
+  );
   const TROUBLE = ["maintenance", "suspect", "silent", "faulty"];
   const LONGEST_NAME = 18;
   const MOST_NAMES = 40;
@@ -35,7 +39,7 @@
   }
 
   function dot(station, radius) {
-    const fill = station.status === "ok" ? { fillColor: colour("ok"), color: colour("sunken") } : { fillColor: colour("sunken"), color: colour("unchecked") };
+    const fill = station.status === "ok" ? { fillColor: colours.ok, color: colours.sunken } : { fillColor: colours.sunken, color: colours.unchecked };
     return L.circleMarker(station.at, { radius, weight: 1.2, fillOpacity: 1, ...fill });
   }
 
@@ -69,7 +73,7 @@
     }
     for (const stops of routes.values()) {
       const line = stops.sort((a, b) => a.milepost - b.milepost).map((stop) => stop.at);
-      L.polyline(line, { color: colour("neighbour"), weight: 1.5, opacity: 0.7, interactive: false }).addTo(marks);
+      L.polyline(line, { color: colours.neighbour, weight: 1.5, opacity: 0.7, interactive: false }).addTo(marks);
     }
   }
 
@@ -82,7 +86,7 @@
       ...between(view.getWest(), view.getEast()).map((lon) => [[view.getSouth(), lon], [view.getNorth(), lon]]),
     ];
     grid.clearLayers();
-    L.polyline(lines, { color: colour("line"), weight: 1, interactive: false }).addTo(grid).bringToBack();
+    L.polyline(lines, { color: colours.line, weight: 1, interactive: false }).addTo(grid).bringToBack();
   }
 
   /** The worst stations are named first, each on a side where it covers no mark and no other name. */
@@ -96,7 +100,7 @@
     const taken = (few ? inView : troubled).map(({ point }) => L.bounds(point.subtract([7, 7]), point.add([7, 7])));
     taken.push(L.bounds([0, 0], [48, 80]), L.bounds([0, view.max.y - 45], [110, view.max.y]));
     const ruler = document.createElement("canvas").getContext("2d");
-    ruler.font = `600 11px ${getComputedStyle(element).fontFamily}`;
+    ruler.font = `600 11px ${style.fontFamily}`;
     names.clearLayers();
     if (troubled.length > 2 * MOST_NAMES) return;
     for (const station of (few ? inView : troubled).slice(0, MOST_NAMES)) {

@@ -100,13 +100,13 @@
     ctx.restore();
   }
 
-  /** With several hours to a pixel, wide lines would merge into a blot, and be slow to draw. */
+  /** With several hours to a pixel, wide or dashed lines would merge into a blot, and be slow to draw. */
   function thin(chart) {
     const [first, last] = chart.series[0].idxs;
     const dense = last - first > 1.5 * chart.width;
     for (const series of chart.series.slice(1)) {
-      series.usual ??= series.width;
-      series.width = dense ? Math.min(series.usual, 0.6) : series.usual;
+      series.usual ??= { width: series.width, dash: series.dash };
+      Object.assign(series, dense ? { width: Math.min(series.usual.width, 0.6), dash: [] } : series.usual);
     }
   }
 
