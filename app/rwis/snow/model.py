@@ -15,7 +15,7 @@ from rwis.predictors.bundle import Bundle
 from rwis.predictors.catalogue import forest
 from rwis.snow.features import PREDICTORS
 from rwis.snow.options import Method, PredictorSet, Rule
-from rwis.store.bundles import ESTIMATORS, MANIFEST, read_bundle, write_bundle
+from rwis.store.bundles import MANIFEST, read_bundle, write_bundle
 
 FORMAT = 1
 """Changes whenever a predictor's meaning does."""
@@ -41,6 +41,7 @@ class Member:
 @dataclass(frozen=True)
 class Model:
     method: Method
+    examples: pd.DataFrame
     members: list[Member]
     """Their probabilities are averaged."""
 
@@ -69,7 +70,7 @@ def train(
     if examples["pit"].nunique() > 1:
         candidates.sort(key=lambda candidate: _brier(examples, candidate[0], candidate[1], seed))
         del candidates[len(candidates) // 2 :]
-    return Model(method, [_fit(examples, *candidate, forest(seed)) for candidate in candidates])
+    return Model(method, examples, [_fit(examples, *candidate, forest(seed)) for candidate in candidates])
 
 
 def _fit(examples: pd.DataFrame, predictors: PredictorSet, leaf: int, trees: Any) -> Member:
@@ -90,29 +91,36 @@ def _brier(examples: pd.DataFrame, predictors: PredictorSet, leaf: int, seed: in
 
 def check_destination(folder: Path) -> None:
     """Saving replaces the whole folder, so it may hold nothing but an earlier model."""
-    if folder.exists() and {file.name for file in folder.iterdir()} - {MANIFEST, ESTIMATORS}:
+    names = {file.name for file in folder.iterdir()} if folder.exists() else set()
+    if names and names != {MANIFEST, "0.npy"}:
         raise ConflictError(f"{folder} holds files that are not a snow model: name a new folder")
 
 
 def save_model(folder: Path, model: Model) -> None:
+    """Keep the layers and the choices. Forests regrow from them at once, under any scikit-learn."""
     check_destination(folder)
+    columns = sorted({name for member in model.members for name in PREDICTORS[member.predictors]})
     facts = {
         "snow": FORMAT,
         "method": asdict(model.method),
-        "predictors": [member.predictors for member in model.members],
+        "members": [[m.predictors, m.forest.min_samples_leaf, m.forest.random_state] for m in model.members],
+        "columns": columns,
+        "labels": model.examples["label"].tolist(),
     }
-    write_bundle(
-        folder.resolve(), Bundle(facts, estimators={"forests": [member.forest for member in model.members]})
-    )
+    write_bundle(folder.resolve(), Bundle(facts, {"layers": model.examples[columns].to_numpy(float)}))
 
 
 def load_model(folder: Path) -> Model:
     bundle = read_bundle(folder)
-    if bundle.facts.get("snow") != FORMAT:
+    facts = bundle.facts
+    if facts.get("snow") != FORMAT:
         raise DamagedModelError(
             f"{folder} is not a snow model of format {FORMAT}: make one with rwis snow train"
         )
-    kept = bundle.facts["method"]
+    kept = facts["method"]
     method = Method(Rule(kept["rule"]), kept["floor_n"], tuple(kept["classes"]), kept["merge"])
-    parts = zip(bundle.facts["predictors"], bundle.estimators["forests"], strict=True)
-    return Model(method, [Member(PredictorSet(name), trees) for name, trees in parts])
+    examples = pd.DataFrame(bundle.arrays["layers"], columns=facts["columns"]).assign(label=facts["labels"])
+    members = [
+        _fit(examples, PredictorSet(name), leaf, forest(seed)) for name, leaf, seed in facts["members"]
+    ]
+    return Model(method, examples, members)
