@@ -29,6 +29,8 @@ _MICROSECOND = timedelta(microseconds=1)
 _TIME = pa.timestamp("us", "UTC")
 _LOCK_SPACE = int.from_bytes(b"rwis")
 _SQLITE_WAIT_SECONDS = 60
+# One system call, where the default selector makes four and hands the GIL over at each.
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Instant(sa.TypeDecorator[datetime]):
@@ -86,7 +88,7 @@ def _postgresql_engine(url: sa.URL) -> sa.Engine:
     @sa.event.listens_for(engine, "checkout")
     def drop_if_closed(driver: psycopg.Connection, record: object, proxy: object) -> None:
         # An idle connection has something to read only if the server hung up. This costs no round trip.
-        with selectors.DefaultSelector() as selector:
+        with _Selector() as selector:
             selector.register(driver.fileno(), selectors.EVENT_READ)
             if selector.select(0):
                 raise sa.exc.DisconnectionError
