@@ -13,9 +13,11 @@ from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _CAUSES = np.array([CAUSE["late" if name == "clock" else name] for name in PATTERNS])
-# Log-odds: how far under its limit a sensor is sound, and what it adds that training saw it broken.
+# Log-odds: how far under its limit a sensor is sound; what it adds that training saw it broken; and
+# how much of a rise waits for the next look.
 _CLEAR_MARGIN = 3.5
 _PRIOR_FAULT = 4.0
+_DOUBTED_LEAP = 1.5
 _CLEAR_LOOKS = 6
 _REST_READINGS = 2
 _KIND_MEMORY = 0.97
@@ -28,6 +30,8 @@ _UNJUDGED_DEVIATIONS = 3.0
 class Leanings(PerSensor):
     patterns: Floats
     """How far the judge has leaned to each pattern since it grew suspicious."""
+    odds: Floats
+    """The log-odds of a fault at the last look."""
     calm: Rows
     """Looks in a row at which the judge found it sound."""
     rest: Rows
@@ -35,7 +39,11 @@ class Leanings(PerSensor):
 
     @classmethod
     def fresh(cls, count: int) -> "Leanings":
-        return cls(np.zeros((count, len(PATTERNS)), np.float32), *np.zeros((2, count), np.intp))
+        return cls(
+            np.zeros((count, len(PATTERNS)), np.float32),
+            np.zeros(count, np.float32),
+            *np.zeros((2, count), np.intp),
+        )
 
     def due(self, rows: Rows, eventful: Mask) -> Rows:
         """Those of the rows to look at now. Evidence builds slowly unless a reading is `eventful`."""
@@ -55,7 +63,9 @@ def judged(
 ) -> Evidence:
     """The judge's evidence about these rows. The kind is named from many hours, so that it holds steady."""
     odds, shares = judge.chances(inputs)
-    odds += _PRIOR_FAULT * (suspected & (odds > 0))
+    # One look's leap is often one odd hour; a fault is still there at the next.
+    leap, leanings.odds[rows] = np.clip(odds - leanings.odds[rows], 0, _DOUBTED_LEAP), odds
+    odds += _PRIOR_FAULT * (suspected & (odds > 0)) - leap
     to_raise, to_confirm = judge.limits[codes].T
     strength = 1 + (odds - to_raise) / (to_confirm - to_raise)
     sound = odds < to_raise - _CLEAR_MARGIN

@@ -37,7 +37,7 @@ _REAL_FAULTS_PER_YEAR = 0.5
 # The rest are in log-odds.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
-_UNSEEN_WEATHER = {"level": 1.3, "speed": 0.6, "angle": 1.3}
+_UNSEEN_WEATHER = {"level": 1.3, "speed": 0.8, "angle": 1.3}
 """Weeks that the judge has not seen, of weather that it has not seen, score this much higher.
 
 How one site's wind speed stands to its neighbours' changes least with the season."""

@@ -12,6 +12,8 @@ from rwis.weather.sensors import Floats, Mask, Rows
 
 _AGO = np.arange(WINDOW - 1, -1, -1, dtype=np.float32)
 """How many hours before the window's end each column is."""
+_AGES = {"drift": (48, 400), "stuck": (3, 200), "clock": (5, 250), "spikes": (20, 250)}
+"""Hours since the onset. Younger than this, a fault cannot be told from weather or one stray reading."""
 
 
 def weeks(series: Series, rows: Rows, ends: Rows) -> Series:
@@ -35,7 +37,7 @@ class Seeder:
 
     def seed(self, pattern: str, repaired: bool) -> None:
         """A fault that is there at the window's end, or one that was repaired some hours before."""
-        youngest, oldest = {"drift": (48, 400), "stuck": (3, 200), "clock": (5, 250)}.get(pattern, (2, 250))
+        youngest, oldest = _AGES.get(pattern, (2, 250))
         ended = np.floor(self.between(2, 140)) if repaired else np.float32(0)
         age = np.floor(self.between(max(youngest, 24) if repaired else youngest, oldest))
         elapsed = age + ended - _AGO
