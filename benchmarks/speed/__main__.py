@@ -1,6 +1,6 @@
-"""Times every interface on PostgreSQL, beside its baselines, and prints a Markdown table.
+"""Times every interface on PostgreSQL, beside its baselines, and prints Markdown tables.
 
-Needs PostgreSQL's programs, GNU time, wrk, and the extras `dev` and `bench`.
+Needs PostgreSQL's programs, GNU time, wrk, the extra `dev`, and `pip install titanlib`.
 """
 
 import argparse
@@ -52,8 +52,8 @@ def measure(work, sizes, parts):
     return results
 
 
-def print_table(results):
-    rows = {row: cells for part in PARTS for row, cells in results.get(part, {}).items()}
+def print_table(results, parts):
+    rows = {row: cells for part in parts for row, cells in results.get(part, {}).items()}
     sizes = sorted({size for cells in rows.values() for size in cells}, key=int)
     print(f"| Stations | {' | '.join(f'{int(size):,}' for size in sizes)} |\n|---|{'---|' * len(sizes)}")
     for row, cells in rows.items():
@@ -73,7 +73,11 @@ def main():
         work = (options.work or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
         work.mkdir(parents=True, exist_ok=True)
         work.chmod(0o755)  # Under root, PostgreSQL runs as another user.
-        print_table(measure(work, options.sizes, options.parts))
+        results = measure(work, options.sizes, options.parts)
+    print_table(results, [part for part in PARTS if part != "routes"])
+    if "routes" in results:
+        print()
+        print_table(results, ["routes"])
 
 
 if __name__ == "__main__":

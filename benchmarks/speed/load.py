@@ -39,9 +39,12 @@ def polling(site):
         with _bare(service.site) as (process, url):
             bare = _load(f"{url}/sensors/{service.faulty}", {}, process, site.cluster.process)
         yield "Bare route", bare
-        for name, load in _polls(service):
+        for name, load in (*_polls(service, token=False), *_polls(service)):
             yield name, load
-            yield f"{name} ÷ bare", f"{load.rate / bare.rate:.2f} ({bare.micros / load.micros:.2f})"
+            yield (
+                f"{name} ÷ bare",
+                f"{load.rate / bare.rate:.2f} ({bare.micros / load.micros:.2f}){load.mark or bare.mark}",
+            )
         run = service.client.post("/admin/retrain", headers=service.bearer).headers["location"]
         wait_for(lambda: service.client.get(run).json()["state"] != "queued")
         for name, load in _polls(service):
@@ -71,12 +74,13 @@ def _tenfold(site):
     site.sql("CHECKPOINT")
 
 
-def _polls(service):
-    """With a token, and of a sensor that has an alert: the dearer kind of each."""
+def _polls(service, token=True):
+    """The status is of a sensor with an alert, which is the dearer kind."""
     base, unchanged = service.client.base_url, {"If-None-Match": service.client.get(_POLL).headers["etag"]}
     assert service.client.get(_POLL, headers=unchanged).status_code == 304
-    yield "Status", _load(f"{base}/sensors/{service.faulty}/status", service.bearer, *service.processes)
-    yield "Unchanged poll", _load(f"{base}{_POLL}", service.bearer | unchanged, *service.processes)
+    headers, way = (service.bearer, ", token") if token else ({}, "")
+    yield f"Status{way}", _load(f"{base}/sensors/{service.faulty}/status", headers, *service.processes)
+    yield f"Unchanged poll{way}", _load(f"{base}{_POLL}", headers | unchanged, *service.processes)
 
 
 @contextmanager
