@@ -1,5 +1,6 @@
 """Serving the application, with the jobs beside it."""
 
+import gc
 import logging
 import os
 import signal
@@ -64,6 +65,8 @@ def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated:
         listener.listen(config.backlog)
         _announce(settings, listener)
         background.start()
+        # A full collection would otherwise walk every imported module, while all requests wait.
+        gc.freeze()
         try:
             server.run([listener])
         finally:
