@@ -27,7 +27,7 @@ _HEALTHY = 45_000
 _SCANNED_PER_VARIABLE = 25_000
 _SCAN_STEP = 5
 _BATCH = 4000
-_LAYERS = (64, 32)
+_LAYERS = (80, 40)
 _EPOCHS = 10
 _LEAST_CELLS = 300
 HOURS_PER_YEAR = 8766
@@ -37,7 +37,7 @@ _REAL_FAULTS_PER_YEAR = 0.5
 # The rest are in log-odds.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
-_UNSEEN_WEATHER = {"level": 1.3, "speed": 0.8, "angle": 1.3}
+_UNSEEN_WEATHER = {"level": 1.05, "speed": 0.7, "angle": 1.05}
 """Weeks that the judge has not seen, of weather that it has not seen, score this much higher.
 
 How one site's wind speed stands to its neighbours' changes least with the season."""
@@ -147,15 +147,17 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
     learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), _EPOCHS - 2)
 
     judge = learner.judge()
-    for code, inputs in history.items():
-        cells = scanned[code]
-        judge.limits[code] = _limits(
-            judge.chances(inputs)[0],
-            examples.rows[cells],
-            examples.ends[cells],
-            methods[code],
-            false_alerts_per_year,
-        )
+    spells = {
+        code: _spells(judge.chances(inputs)[0], examples.rows[scanned[code]], examples.ends[scanned[code]])
+        for code, inputs in history.items()
+    }
+    levels = {code: _common_level(peaks, years) for code, (_, peaks, years) in spells.items()}
+    for code, level in levels.items():
+        # Unnoticed faults lift one variable's level; its fellows tell it from that.
+        fellows = np.median([levels[other] for other in levels if methods[other] == methods[code]])
+        limit = (level + min(level, fellows)) / 2 + _UNSEEN_WEATHER[methods[code]]
+        limit += _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
+        judge.limits[code] = limit, limit + _CONFIRM_MARGIN
     return judge
 
 
@@ -213,18 +215,13 @@ def _spells(odds: Floats, rows: Rows, ends: Rows) -> tuple[Rows, Floats, float]:
     return spell, peaks, len(odds) * _SCAN_STEP / HOURS_PER_YEAR
 
 
-def _limits(
-    odds: Floats, rows: Rows, ends: Rows, method: str, false_alerts_per_year: float
-) -> tuple[float, float]:
-    """The log-odds that raise and confirm an alert, from those of a variable's healthy history.
+def _common_level(peaks: Floats, years: float) -> float:
+    """The log-odds that a variable's healthy history crosses several times a year.
 
-    The few highest peaks of a history are chance, or faults that nobody noticed. So the level that
-    is crossed several times a year is measured, and the limit lies a fixed way up the tail from it.
+    The few highest peaks of a history are chance, or faults that nobody noticed. So this level is
+    measured, and the limit lies a fixed way up the tail from it.
     """
-    _, peaks, years = _spells(odds, rows, ends)
     common = np.sort(peaks)[::-1][min(int(years * _COMMON_PER_YEAR), len(peaks) - 1)]
     # A short history says little about the tail, and the judge knows it by heart.
     trust = years / (years + 1.5)
-    level = trust * common + (1 - trust) * _UNKNOWN_LEVEL
-    limit = level + _UNSEEN_WEATHER[method] + _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
-    return limit, limit + _CONFIRM_MARGIN
+    return float(trust * common + (1 - trust) * _UNKNOWN_LEVEL)

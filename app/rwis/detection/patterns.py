@@ -323,8 +323,8 @@ def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
         if height > 2.5:
             slot = 0 if k == 0 else 2 if k < 12 else 4 if k < 30 else 6
             s[slot], s[slot + 1] = max(s[slot], height), max(s[slot + 1], leap * unit)
-        if height > 4 and leap * unit > 2:
-            s[8] += 1
+            s[8] += min(height - 2.5, 2) * (1 if k < 72 else 0.5)
+        if height > 3.5 and leap * unit > 2:
             s[9] = s[9] or 30 / (k + 1)
             if fit[1] == 0 or w[AGE, k] - fit[0] <= 60:
                 fit[0], fit[1] = w[AGE, k], max(fit[1], leap)

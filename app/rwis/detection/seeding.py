@@ -93,7 +93,7 @@ class Seeder:
     def spikes(self, elapsed: Floats, age: Floats, during: Mask) -> Floats:
         hit = (self.rng.random(during.shape, np.float32) < self.between(0.04, 0.3)) | (elapsed == 1)
         signs = np.where(self.chance(0.5), np.sign(self.normal()), self.sign())
-        size = self.tolerance * self.between(3, 15) * np.exp(0.2 * self.normal())
+        size = self.tolerance * self.between(2.2, 12) * np.exp(0.2 * self.normal())
         return self._plus(hit * np.where(self.speed & self.chance(0.8), 1, signs) * size)
 
     def clock(self, elapsed: Floats, age: Floats, during: Mask) -> Floats:
