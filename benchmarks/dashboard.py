@@ -104,6 +104,7 @@ def time_pages(url):
             for _ in range(REPEATS + 1):
                 with browser.new_context() as context:
                     page = context.new_page()
+                    page.wait_for_timeout(1000)  # a new window is still starting its own processes
                     page.goto(url + path, wait_until="commit", timeout=120_000)
                     ready = f"document.querySelector('{drawn}') && performance.now()"
                     usable = page.wait_for_function(f"() => {ready}").json_value()
