@@ -97,6 +97,7 @@ def fit_events(
         suspicion = _replay(flags, found @ weights_of(event.prior), usual, strict.limits(event))
         clean = np.where(suspicion.max(axis=1) >= CONFIRM, np.float32(np.nan), flags)
 
+        del found
         found = features(clean, others, values, clues[rows], np.zeros(len(rows), np.float32))
         model.weights[event.key] = fit_weights(found, clean, event.prior)
         odds = found @ weights_of(model.weights[event.key])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
@@ -10,10 +11,10 @@ from rwis.compiled import compiled
 from rwis.detection.standing_faults import never_sound, row_medians
 from rwis.detection.stuck import FINE_REPEATS
 from rwis.predictors.baseline import Baseline, Layout, Surroundings, robust_weight
-from rwis.predictors.baseline_fitting import Hindcast, fit_spread, fit_weights, link
-from rwis.predictors.baseline_inputs import ANGLE, SPEED
-from rwis.predictors.baseline_spread import SETTLED_HOURS
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.predictors.baseline_fitting import Hindcast, fit_siblings, fit_spread, fit_weights, link
+from rwis.predictors.baseline_inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
+from rwis.predictors.baseline_spread import SETTLED_HOURS, UNREST_HOURS, sibling_weather
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _MARGIN_HOURS = 24
 
@@ -32,18 +33,77 @@ class History:
         later = ~np.isnan(observed) & (np.arange(hours) >= after[:, None])
         return np.where(later.any(axis=1), later.argmax(axis=1), -1)
 
-    def faulty(self, layout: Layout, values: Floats) -> Mask:
-        """Which of these readings plainly disagree with the hindcast."""
-        return _widened(_disagreeing(layout, values, self.hindcast.expected, 1.0))
+    def faulty(self, sensors: Sensors, values: Floats, rows: Rows) -> Mask:
+        """Which readings of these rows plainly disagree with the hindcast."""
+        return _widened(_disagreeing(_layout_of(sensors, rows), values, self.hindcast.expected[rows], 1.0))
 
 
 def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask) -> History:
-    """Fit the baseline. `accepted` marks sensors whose odd level an operator has called normal."""
+    """Fit the baseline. `accepted` marks sensors whose odd level an operator has called normal.
 
-    def survey(baseline: Baseline, trusted: Floats) -> Surroundings:
-        around = Surroundings(layout, baseline, trusted, start)
-        around.survey_all()
-        return around
+    Neighbours measure the same variable, so the variables are fitted in turn, which bounds the memory.
+    """
+    sensors, rng = layout.sensors, np.random.default_rng(0)
+    groups = [np.flatnonzero(sensors.variable_codes == code) for code in np.unique(sensors.variable_codes)]
+    layouts = [_layout_of(sensors, rows) for rows in groups]
+    healthy, unsound, weights = np.empty_like(values), np.zeros(len(values), bool), []
+    for rows, own in zip(groups, layouts, strict=True):
+        healthy[rows], weight, unsound[rows] = _screen(own, values[rows], start, place[rows], accepted[rows])
+        weights.append(weight)
+
+    weather = station_weather(healthy, layout.weather_rows)
+    baselines, expectations, sigmas, unrests, shared = [], [], [], [], []
+    for rows, own in zip(groups, layouts, strict=True):
+        sound = healthy[rows]
+        baselines.append(link(own, sound, place[rows]))
+        around = _survey(own, baselines[-1], sound, start)
+        around.weather = weather[pd.unique(sensors.station_codes[rows])]
+        expected, departure, conditions = fit_weights(around, sound, weights.pop(0))
+        del around
+        sound[_widened(_disagreeing(own, values[rows], expected, 1.0))] = np.nan
+        healthy[rows] = sound
+        # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
+        baselines[-1].hours[unsound[rows]] = SETTLED_HOURS / 2
+        sigma, unrest = fit_spread(own, baselines[-1], sound, expected, departure, conditions, rng)
+        expectations.append(expected)
+        sigmas.append(sigma)
+        unrests.append(unrest[:, -UNREST_HOURS:].copy())
+        if (layout.siblings[rows[own.rows]] >= 0).any():
+            shared.append((rows, sibling_weather(conditions)))
+        del sound, expected, departure, conditions, sigma, unrest
+    del weather
+
+    unlinked = np.full((len(sensors), NEIGHBOURS), -1)
+    baseline = Baseline.unfitted(sensors, place, np.arange(len(sensors)), unlinked)
+    for rows in groups:
+        baseline.copy_rows(rows, baselines.pop(0), np.arange(len(rows)), rows)
+    expected, sigma, unrest = (_gathered(parts, groups) for parts in (expectations, sigmas, unrests))
+    local = fit_siblings(layout, baseline, healthy, expected, sigma, shared)
+    return History(baseline, Hindcast(expected, sigma, local, unrest), healthy)
+
+
+def _gathered(parts: list[Floats], groups: list[Rows]) -> Floats:
+    """One array from each group's rows. The list is emptied, to free them."""
+    whole = np.empty((sum(map(len, groups)), parts[0].shape[1]), np.float32)
+    for rows in groups:
+        whole[rows] = parts.pop(0)
+    return whole
+
+
+def _layout_of(sensors: Sensors, rows: Rows) -> Layout:
+    return Layout(Sensors(sensors.ids[row] for row in rows))
+
+
+def _survey(layout: Layout, baseline: Baseline, trusted: Floats, start: int) -> Surroundings:
+    around = Surroundings(layout, baseline, trusted, start)
+    around.survey_all()
+    return around
+
+
+def _screen(
+    layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask
+) -> tuple[Floats, Floats, Mask]:
+    """Before any regression: the readings that look sound, their weights, and the sensors that never do."""
 
     def without(faulty: Mask) -> Floats:
         return np.where(_widened(faulty), np.float32(np.nan), values)
@@ -54,7 +114,7 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
     unmoved = _flat_runs(values, np.zeros_like(values), 2 * flat_limit, layout.tolerance)
     plausible = without(unmoved)
     first_look = link(layout, plausible, place)
-    centre = survey(first_look, plausible).centre
+    centre = _survey(layout, first_look, plausible, start).centre
     moving = np.where(np.isfinite(flat_limit), layout.tolerance, np.float32(np.inf))
     # A sensor that seldom repeats itself has less excuse for a flat line than a coarse one.
     repeats = (values[:, 1:] == values[:, :-1]).sum(axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
@@ -65,14 +125,7 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
     healthy = without(stuck | _disagreeing(layout, values, centre, 1.25))
     unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
     healthy[unsound] = np.nan
-
-    baseline = link(layout, healthy, place)
-    weight = robust_weight(miss, 1.15 * row_medians(np.abs(miss)))
-    expected, departure, conditions = fit_weights(survey(baseline, healthy), healthy, weight)
-    healthy[_widened(_disagreeing(layout, values, expected, 1.0))] = np.nan
-    # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
-    baseline.hours[unsound] = SETTLED_HOURS / 2
-    return History(baseline, fit_spread(layout, baseline, healthy, expected, departure, conditions), healthy)
+    return healthy, robust_weight(miss, 1.15 * row_medians(np.abs(miss))), unsound
 
 
 def _widened(faulty: Mask) -> Mask:

@@ -198,7 +198,9 @@ class Scoring:
         factor = spread.spread_factor(baseline, rows, spread.spread_inputs(conditions, departure, unrest))
         window.sigma[rows, t : t + 1] = spread.deviation(baseline, rows, factor)
         bounded = spread.bounded_miss(vouched, window.sigma[:, t : t + 1])
-        others = spread.sibling_misses(bounded, self.layout.siblings[rows], conditions)
+        others = spread.sibling_misses(
+            bounded, self.layout.siblings[rows], spread.sibling_weather(conditions)
+        )
         window.local[rows, t] = np.einsum("sk,sk->s", baseline.sibling_weights[rows], others[:, :, 0])
         return miss
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,16 +21,17 @@ from rwis.detection.state import BARRED, TRUSTED, Window
 from rwis.detection.tuning import Tuning
 from rwis.detection.verdicts import Alert, Order
 from rwis.errors import InputError
-from rwis.predictors.baseline import Layout
+from rwis.predictors.baseline import Layout, chunks
 from rwis.predictors.panel import LOOKBACK, Panel, fit_panel
 from rwis.progress import Progress, quiet
 from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
-from rwis.weather.sensors import Floats, Mask, Sensors
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _JUDGED_SENSORS = 200
 """The judge learns from at most this many sensors of a variable, however large the network."""
 _VOTED_HOURS = 21 * 24
+_HOURS_PER_VOTE = 7 * 24
 
 
 def train(
@@ -49,9 +51,9 @@ def train(
     """
     grid = _reported(grid)
     sensors, layout = grid.sensors, Layout(grid.sensors)
-    observed = possible(grid.values, sensors)
     barred, doubtful, accepted = _set_aside(grid, excluded, orders)
-    values = np.where(barred | doubtful, np.float32(np.nan), observed)
+    values = possible(grid.values, sensors)
+    values[barred | doubtful] = np.nan
     # One thread of BLAS gives the same sums on every machine, and these matrices are small.
     with threadpool_limits(1):
         progress("Training", 0.02)
@@ -60,22 +62,25 @@ def train(
         progress("Training", 0.4)
         sound = np.where(sensors.compared_by("events")[:, None], values, history.healthy)
         panel = fit_panel(sound, grid.start, sensors, neighbours, tuning.predictors)
+        standing = np.where(np.isnan(sound), np.int8(BARRED), np.int8(TRUSTED))
+        del sound
         progress("Training", 0.55)
         if only is not None and live is not None:
             judge, events = live.judge, live.events
         else:
             events = fit_events(values, sensors, neighbours, tuning.false_alerts_per_year)
             # Alerts that were never confirmed may be false, and without them the limits would sink.
-            honest = np.where(
-                doubtful & ~barred & ~history.faulty(layout, observed), observed, history.healthy
-            )
+            rows = _judged_rows(layout)
+            observed = possible(grid.values, sensors)[rows]
+            passable = doubtful[rows] & ~barred[rows] & ~history.faulty(sensors, observed, rows)
+            honest = np.where(passable, observed, history.healthy[rows])
             judge = fit_judge(
-                _examples(layout, history, honest, panel, grid.start), tuning.false_alerts_per_year
+                _examples(layout, history, rows, honest, panel, grid.start), tuning.false_alerts_per_year
             )
     progress("Training", 1)
 
     hindcast, window = history.hindcast, Window.empty(len(sensors))
-    standing = np.where(np.isnan(sound), BARRED, TRUSTED).astype(np.int8)
+    observed = possible(grid.values, sensors)
     blank = np.zeros((len(sensors), 0), np.float32)
     window.paste(
         slice(None),
@@ -94,7 +99,7 @@ def train(
     chosen = None if only is None else sorted(only)
     digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning)).encode())
     for array in (history.baseline.weights, values):
-        digest.update(array.tobytes())
+        digest.update(np.ascontiguousarray(array).data)
     return Model(
         id=digest.hexdigest()[:12],
         start=grid.start,
@@ -123,6 +128,8 @@ def _reported(grid: Grid) -> Grid:
             f"training needs at least {MIN_HOURS // 24} days of readings, and those before "
             f"{time_of(grid.stop):%Y-%m-%d %H:%M} UTC span {span} hours"
         )
+    if len(rows) == len(seen):
+        return replace(grid, start=grid.start + int(hours[0]), values=grid.values[:, hours[0] :])
     sensors = Sensors(grid.sensors.ids[row] for row in rows)
     return Grid(
         sensors, grid.start + int(hours[0]), grid.values[rows, hours[0] :], grid.impossible, grid.errors
@@ -158,20 +165,26 @@ def _set_aside(grid: Grid, alerts: Sequence[Alert], orders: Sequence[Order]) -> 
     return barred, doubtful, accepted
 
 
-def _examples(layout: Layout, history: History, healthy: Floats, panel: Panel, start: int) -> Examples:
-    sensors, hindcast, rng = layout.sensors, history.hindcast, np.random.default_rng(0)
-    codes = sensors.variable_codes[layout.rows]
+def _judged_rows(layout: Layout) -> Rows:
+    codes, rng = layout.sensors.variable_codes[layout.rows], np.random.default_rng(0)
     picks = [rng.permutation(layout.rows[codes == code])[:_JUDGED_SENSORS] for code in np.unique(codes)]
-    rows = np.sort(np.concatenate([*picks, np.zeros(0, np.intp)]))
+    return np.sort(np.concatenate([*picks, np.zeros(0, np.intp)]))
+
+
+def _examples(
+    layout: Layout, history: History, rows: Rows, healthy: Floats, panel: Panel, start: int
+) -> Examples:
+    """`healthy` has these rows only."""
+    sensors, hindcast = layout.sensors, history.hindcast
 
     def padded(values: Floats, filler: float = np.nan) -> Floats:
-        return np.pad(values[rows], ((0, 0), (WINDOW, 0)), constant_values=filler)
+        return np.pad(values, ((0, 0), (WINDOW, 0)), constant_values=filler)
 
     series = Series(
         padded(healthy),
-        padded(hindcast.expected),
-        padded(hindcast.local, 0),
-        padded(hindcast.sigma),
+        padded(hindcast.expected[rows]),
+        padded(hindcast.local[rows], 0),
+        padded(hindcast.sigma[rows]),
         history.baseline.carry[rows],
         layout.tolerance[rows],
         layout.method[rows],
@@ -182,19 +195,24 @@ def _examples(layout: Layout, history: History, healthy: Floats, panel: Panel, s
     last_miss = np.nan_to_num(layout.difference(series.observed, expected, rows))
     votes[0, :, 1:] = expected[:, 1:] + series.carry[:, None] * last_miss[:, :-1]
     # The other predictors vote on the last weeks only, so the judge also learns to do without them.
-    hours = min(history.healthy.shape[1], _VOTED_HOURS)
-    recent = np.pad(history.healthy, ((0, 0), (LOOKBACK, 0)), constant_values=np.nan)[:, -hours - LOOKBACK :]
-    said = panel.vote(recent, start + history.healthy.shape[1] - hours - LOOKBACK)
-    np.copyto(votes[0, :, -hours:], said.regression[rows], where=~np.isnan(said.regression[rows]))
-    votes[1:, :, -hours:] = said.classification_value[rows], said.hmm_value[rows]
+    past = Grid(sensors, start, history.healthy)
+    for first in range(max(past.stop - _VOTED_HOURS, start), past.stop, _HOURS_PER_VOTE):
+        recent = past.between(first - LOOKBACK, min(first + _HOURS_PER_VOTE, past.stop))
+        said = panel.vote(recent.values, recent.start)
+        voted = votes[:, :, WINDOW + first - start : WINDOW + recent.stop - start]
+        np.copyto(voted[0], said.regression[rows], where=~np.isnan(said.regression[rows]))
+        voted[1:] = said.classification_value[rows], said.hmm_value[rows]
     return Examples(series, votes, sensors.variable_codes[rows])
 
 
 def _figures(layout: Layout, history: History) -> dict[str, Any]:
     """Held-out mean absolute errors: per variable in its unit, and over all in tolerances."""
     sensors, hindcast = layout.sensors, history.hindcast
-    miss = np.abs(layout.difference(history.healthy, hindcast.expected + hindcast.local))
-    counts, sums = (~np.isnan(miss)).sum(axis=1), np.nansum(miss, axis=1)
+    counts, sums = np.zeros(len(sensors), np.intp), np.zeros(len(sensors), np.float32)
+    for rows in chunks(layout.rows):
+        expected = hindcast.expected[rows] + hindcast.local[rows]
+        miss = np.abs(layout.difference(history.healthy[rows], expected, rows))
+        counts[rows], sums[rows] = (~np.isnan(miss)).sum(axis=1), np.nansum(miss, axis=1)
     mae = {
         name: round(float(sums[own].sum() / counts[own].sum()), 3)
         for name in dict.fromkeys(variable.name for variable in sensors.variables)

@@ -1,5 +1,6 @@
 """Fitting the baseline to history, with every hour's prediction made without that hour."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import joblib
@@ -26,6 +27,7 @@ class Hindcast:
     local: Floats
     """The part of the miss that the station's other instruments show too."""
     unrest: Floats
+    """Of the last hours only."""
 
 
 def link(layout: Layout, values: Floats, place: NDArray[np.float64]) -> Baseline:
@@ -112,9 +114,10 @@ def fit_spread(
     expected: Floats,
     departure: Floats,
     conditions: Floats,
-) -> Hindcast:
-    """Learn how far healthy sensors miss, in which conditions, and what they share with their siblings."""
-    miss, rng = layout.difference(target, expected), np.random.default_rng(0)
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats]:
+    """Learn how far healthy sensors miss, and in which conditions. Returns the deviations and the unrest."""
+    miss = layout.difference(target, expected)
     sigma, unrest = np.full(miss.shape, np.nan, np.float32), np.ones(miss.shape, np.float32)
     codes = layout.sensors.variable_codes
     groups = [layout.rows[codes[layout.rows] == code] for code in np.unique(codes[layout.rows])]
@@ -123,6 +126,7 @@ def fit_spread(
     relative = spread.relative_miss(miss, baseline)
     for rows in chunks(layout.rows):
         unrest[rows] = spread.unrest(relative, baseline, rows)
+    del relative
 
     def figures(rows: Rows) -> Floats:
         return spread.spread_inputs(conditions[rows], departure[rows], unrest[rows])
@@ -140,13 +144,35 @@ def fit_spread(
         power = np.nansum(np.where(np.isnan(pairs), np.nan, z[:, 1:] ** 2), axis=1)
         pooled = (np.nansum(pairs) + 0.7) / (power.sum() + 1)
         baseline.carry[group] = np.clip((np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95)
+    return sigma, unrest
 
-    local, bounded = np.zeros(miss.shape, np.float32), spread.bounded_miss(miss, sigma)
-    for rows in chunks(layout.rows[(layout.siblings[layout.rows] >= 0).any(axis=1)]):
-        others = spread.sibling_misses(bounded, layout.siblings[rows], conditions[rows])
-        spread.learn_siblings(baseline, rows, others, miss[rows], sigma[rows])
-        local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
-    return Hindcast(expected, sigma, local, unrest)
+
+def fit_siblings(
+    layout: Layout,
+    baseline: Baseline,
+    target: Floats,
+    expected: Floats,
+    sigma: Floats,
+    weather: Iterable[tuple[Rows, Floats]],
+) -> Floats:
+    """Learn what misses a station's instruments share, and return that part of each.
+
+    `weather` holds rows and their `sibling_weather`.
+    """
+
+    def miss(rows: Rows) -> Floats:
+        return layout.difference(target[rows], expected[rows], rows)
+
+    local, bounded = np.zeros(target.shape, np.float32), np.full(target.shape, np.nan, np.float32)
+    for rows in chunks(layout.rows):
+        bounded[rows] = spread.bounded_miss(miss(rows), sigma[rows])
+    for group, told in weather:
+        for places in chunks(np.flatnonzero((layout.siblings[group] >= 0).any(axis=1))):
+            rows = group[places]
+            others = spread.sibling_misses(bounded, layout.siblings[rows], told[places])
+            spread.learn_siblings(baseline, rows, others, miss(rows), sigma[rows])
+            local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
+    return local
 
 
 def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:

@@ -1,7 +1,9 @@
 """The baseline's daily refit, from its running sums."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import joblib
 import numpy as np
 
 from rwis.predictors.baseline import (
@@ -19,9 +21,10 @@ from rwis.predictors.baseline_spread import (
     learn_siblings,
     least_miss,
     sibling_misses,
+    sibling_weather,
     site_doubt,
 )
-from rwis.weather.sensors import Floats
+from rwis.weather.sensors import Floats, Rows
 
 _RUNNING = ("sums", "weights", "hours", "usual_miss", "sibling_sums", "sibling_weights")
 
@@ -35,9 +38,8 @@ def learn(
     usable = ~np.isnan(target + miss)
     around.read_weather(first, stop)
     bounded = bounded_miss(miss, sigma)
-    for rows in chunks(
-        np.flatnonzero(usable.any(axis=1) & ~around.layout.sensors.compared_by("events")), 256
-    ):
+
+    def refit(rows: Rows) -> None:
         count, usual = usable[rows].sum(axis=1), old.usual_miss[rows]
         x, conditions = around.describe(rows, first, stop)
         fresh = products(
@@ -46,7 +48,7 @@ def learn(
         kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
         new.sums[rows] = old.sums[rows] * kept[:, None] + fresh
         new.sibling_sums[rows] *= kept[:, None, None]
-        others = sibling_misses(bounded, around.layout.siblings[rows], conditions)
+        others = sibling_misses(bounded, around.layout.siblings[rows], sibling_weather(conditions))
         learn_siblings(new, rows, others, miss[rows], sigma[rows])
         new.weights[rows] = solve(new.sums[rows])
         new.hours[rows] += count
@@ -57,4 +59,8 @@ def learn(
         ratio = np.where(usable[rows], np.minimum(np.abs(miss[rows]) / factor, 5), 0).sum(axis=1) / count
         share = count / (count + 48 + np.minimum(old.hours[rows], 12 * MEMORY_DAYS))
         new.usual_miss[rows] = np.maximum(usual * (1 + share * (ratio - 1)), least_miss(around.layout)[rows])
+
+    learners = np.flatnonzero(usable.any(axis=1) & ~around.layout.sensors.compared_by("events"))
+    with ThreadPoolExecutor(joblib.cpu_count()) as threads:
+        list(threads.map(refit, chunks(learners, 256)))
     return new

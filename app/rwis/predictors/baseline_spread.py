@@ -60,11 +60,16 @@ def bounded_miss(miss: Floats, sigma: Floats) -> Floats:
     return bounded
 
 
-def sibling_misses(bounded: Floats, siblings: Rows, conditions: Floats) -> Floats:
+def sibling_weather(conditions: Floats) -> Floats:
+    """Those of the conditions that decide what siblings share."""
+    return conditions[..., [inputs.DRYNESS, inputs.CALM, inputs.DAYLIGHT]]
+
+
+def sibling_misses(bounded: Floats, siblings: Rows, weather: Floats) -> Floats:
     """The siblings' misses by weather: dew point follows the air when it is moist, and on calm nights."""
-    others, told = np.nan_to_num(take_rows(bounded, siblings)), conditions[:, None].astype(np.float32)
-    moist = np.exp(-0.5 * np.square(told[..., inputs.DRYNESS]))
-    calm_night = 2 * told[..., inputs.CALM] * (1 - told[..., inputs.DAYLIGHT])
+    others = np.nan_to_num(take_rows(bounded, siblings))
+    dryness, calm, daylight = np.moveaxis(weather[:, None].astype(np.float32), -1, 0)
+    moist, calm_night = np.exp(-0.5 * np.square(dryness)), 2 * calm * (1 - daylight)
     return np.concatenate([others * moist, others * (1 - moist), others * calm_night], axis=1)
 
 

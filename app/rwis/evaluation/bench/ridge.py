@@ -24,7 +24,8 @@ def fit_ridge(posed: Round) -> Callable[[], Floats]:
         around.survey(0, values.shape[1])
         return around
 
-    fit_spread(layout, baseline, known, *fit_weights(surveyed(known), known, np.ones_like(known)))
+    fitted = fit_weights(surveyed(known), known, np.ones_like(known))
+    fit_spread(layout, baseline, known, *fitted, np.random.default_rng(0))
 
     def predict() -> Floats:
         around = surveyed(grid.values)
