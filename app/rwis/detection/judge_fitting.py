@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import joblib
 import numpy as np
-from sklearn.neural_network import MLPClassifier
 
 from rwis.detection.judge import HEALTHY, REPAIRED, Judge, judge_inputs
 from rwis.detection.patterns import PATTERNS, WINDOW, Series
@@ -183,6 +182,8 @@ class _Learner:
     """scikit-learn's perceptron on standardised inputs, with its last epochs' weights averaged."""
 
     def __init__(self, x: Floats) -> None:
+        from sklearn.neural_network import MLPClassifier  # Slow to import, and scoring does without.
+
         self.mean, self.scale = x.mean(axis=0), x.std(axis=0) + np.float32(0.05)
         self.network = MLPClassifier(
             _LAYERS,
