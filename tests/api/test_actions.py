@@ -3,6 +3,8 @@ from datetime import UTC, datetime, timedelta
 from rwis.store.orders import load_orders
 from rwis.weather.grid import time_of
 
+from tests.api.network import Network
+
 
 def alert_of(api, sensor):
     return api.status(sensor)["alert"]["id"]
@@ -69,6 +71,23 @@ def test_replacing_a_sensor_resolves_its_alert_and_orders_a_new_baseline(api, ne
     network.go_on(6)
     assert api.get(f"/alerts/{number}")["trail"][-1]["action"] == "replaced"
     assert api.status(network.broken)["status"] == "ok"
+
+
+def test_a_replacement_recorded_late_hides_no_fault_of_the_new_sensor(api, empty):
+    """The alert was raised eleven hours ago, and a window of two hours leaves no state from back then."""
+    empty.settings = empty.settings.model_copy(update={"rescore_hours": 2})
+    network = Network(empty).score().go_on(1)
+    at = time_of(network.stop - 8).isoformat()
+    api.post(f"/sensors/{network.broken}/replaced", {"at": at})
+    network.go_on(4)
+    assert api.status(network.broken)["status"] == "faulty"
+
+
+def test_a_replacement_in_the_hour_of_an_alert_hides_no_fault_of_the_new_sensor(api, network):
+    raised_at = api.status(network.broken)["alert"]["raised_at"]
+    api.post(f"/sensors/{network.broken}/replaced", {"at": raised_at})
+    network.go_on(1)
+    assert api.status(network.broken)["status"] == "faulty"
 
 
 def test_a_window_shows_at_once_and_keeps_the_engine_from_raising(api, network):

@@ -14,7 +14,7 @@ from rwis.store import alert_lists
 from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
 from rwis.store.lookup import Row
 from rwis.store.orders import add_order
-from rwis.store.scoring import next_hour
+from rwis.store.scoring import next_hour, position
 from rwis.store.selection import Selection
 from rwis.weather.sensors import split_id
 
@@ -34,7 +34,8 @@ class NewNote(Given):
 class Replacement(Given):
     note: Note | None = None
     at: Moment | None = None
-    """When the new sensor went in. By default, from the first hour that has no verdict yet."""
+    """When the new sensor went in. By default, from the first hour that has no verdict yet.
+    A time further back than `rescore_hours` counts from the start of those hours."""
 
 
 def acknowledge(context: Context, alert: int, remark: Remark) -> AlertDetail:
@@ -68,6 +69,10 @@ def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> S
     hour = next_hour(context.connection) if replacement.at is None else context.hour_of(replacement.at)
     if replacement.at is not None and hour > context.hour:
         raise InputError("`at` is in the future. Record a replacement once it is done.")
+    scored = position(context.connection)
+    if scored.stop is not None:
+        # The engine would never meet an order for an hour that is not scored again.
+        hour = max(hour, scored.start, scored.stop - context.settings.rescore_hours)
     order = Order("replaced", row["station"], row["column"], hour)
     add_order(context.connection, order, context.actor, replacement.note)
     close_all(context, Selection({"sensor": [sensor]}), "replaced", replacement.note, hour)
@@ -77,13 +82,13 @@ def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> S
 def close_all(
     context: Context, selection: Selection, action: str, note: str | None, hour: int | None = None
 ) -> None:
-    """Resolve the open alerts raised by `hour`, which an order that is already given will clear."""
+    """Resolve the open alerts raised before `hour`, which an order that is already given will clear."""
     lock_alerts(context.connection)
     hour = next_hour(context.connection) if hour is None else hour
     for row in alert_lists.find_alerts(
         context.connection, Selection({**selection.any_of, "state": UNCLOSED})
     ):
-        if row["raised_at"] <= hour:
+        if row["raised_at"] < hour:
             closed = {"state": "resolved", "closed_by": context.actor, "cleared_at": hour}
             change_alert(context.connection, row["id"], action, context.actor, note, **closed)
 
