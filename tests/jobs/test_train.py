@@ -76,6 +76,14 @@ def test_a_worse_run_leaves_the_live_version_serving(site):
     assert version_of_next_hour(site) == {1}
 
 
+def test_a_run_that_can_predict_nothing_is_rejected(site):
+    with site.database.write() as connection:
+        connection.execute(tables.stations.update().values(lat=None, lon=None))
+    run = train_now(site.database, site.settings)
+    assert (run.state, run.version) == ("rejected", 2)
+    assert "predicts too few" in run.message
+
+
 def test_a_damaged_model_is_reported_and_replaced(site):
     damage(site)
     with site.database.read() as connection:
@@ -113,13 +121,14 @@ def test_a_run_that_keeps_killing_its_process_is_given_up(site):
     assert "died 3 times" in see_through(site.database, site.settings, run).message
 
 
-def test_a_first_training_leaves_hours_to_score(sqlite_url, tmp_path):
+def test_a_first_training_leaves_hours_to_score_even_of_three_hourly_readings(sqlite_url, tmp_path):
     site = open_site(sqlite_url, tmp_path)
     with site.database:
         assert "no readings" in train_now(site.database, site.settings).message
-        store(site.database, stop=180)
-        train_now(site.database, site.settings)
-        assert site.score() == range(hour(168), hour(180))
+        readings = network().readings
+        store(site.database, stop=205, readings=readings[readings.time.dt.hour % 3 == at(0).hour % 3])
+        assert train_now(site.database, site.settings).state == "succeeded"
+        assert site.score() == range(hour(192), hour(205))
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning")

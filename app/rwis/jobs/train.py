@@ -84,8 +84,9 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
         hours = hours_with_readings(connection)
         stop = hours.stop if run.until is None else min(run.until, hours.stop)
         if run.until is None and position(connection).stop is None:
-            # Scoring begins where the first model stops, so leave it the last week.
-            stop -= min(max(len(hours) - MIN_HOURS, 0), MIN_HOURS)
+            # Scoring begins where the first model stops, so leave it the last week. Training keeps
+            # a day more than it needs, since the hours just before the cut may have no reading.
+            stop -= min(max(len(hours) - MIN_HOURS - 24, 0), MIN_HOURS)
         start = max(hours.start, stop - 24 * tuning.history_days)
         if start >= stop:
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
@@ -134,8 +135,7 @@ def _keep(
         if live and live.pinned and not replaces_damaged:
             state, outcome = "rejected", f"is kept, but version {live.id} stays live until it is released"
         elif live and comparison and not comparison["accepted"]:
-            errors = "{candidate_error:.3g} against {live_error:.3g}".format(**comparison)
-            state, outcome = "rejected", f"did worse than version {live.id} on recent hours (error {errors})"
+            state, outcome = "rejected", _how_worse(comparison, live.id)
         else:
             state, outcome = (
                 "succeeded",
@@ -145,6 +145,13 @@ def _keep(
             hour = max(model.stop, position(connection).stop or model.stop)
             versions.go_live(connection, number, hour, run.actor, pinned=False)
         return runs.finish_run(connection, run.id, state, f"Version {number} {outcome}.", number)
+
+
+def _how_worse(comparison: dict[str, Any], live: int) -> str:
+    new, old = comparison["candidate_error"], comparison["live_error"]
+    if new is None or new <= old:
+        return f"predicts too few of the readings that version {live} does"
+    return f"did worse than version {live} on recent hours (error {new:.3g} against {old:.3g})"
 
 
 @contextmanager
