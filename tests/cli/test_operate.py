@@ -35,6 +35,16 @@ def test_a_refused_file_leaves_nothing_of_the_import(rwis, database, tmp_path):
     assert rows(database, tables.readings) == rows(database, tables.stations) == []
 
 
+def test_retiring_a_station_resolves_its_alerts_at_once(rwis, database, tmp_path):
+    (tmp_path / "readings.csv").write_text(READINGS + "A,2025-01-05T08:00Z,997\n")
+    rwis("import readings.csv")
+    assert "Open alerts: 1" in rwis("score")
+    rwis("station retire A")
+    assert [(row.state, row.closed_by) for row in rows(database, tables.alerts)] == [
+        ("resolved", "command line")
+    ]
+
+
 def test_a_station_is_added_moved_retired_and_restored(rwis, database, tmp_path):
     rwis("station add A --lat 45 --lon -93 --kind awos --district Metro")
     (tmp_path / "stations.csv").write_text("station,name,lat,lon\nA,Bridge,46,-93\n")

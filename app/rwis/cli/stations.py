@@ -69,7 +69,8 @@ def move(
 ) -> None:
     """Give a station a new position, which its feed will not overwrite.
 
-    After a move of more than 2 km its open alerts clear and its baselines start afresh.
+    After a move of more than 2 km its open alerts clear and its baselines start afresh, as the next
+    hour is scored.
     """
     from rwis.store.stations import move_station
 
@@ -80,11 +81,17 @@ def move(
 
 @commands.command()
 def retire(station: Station) -> None:
-    """Stop scoring a station and reporting it as silent. Its history stays."""
-    from rwis.store.stations import retire_station
+    """Stop scoring a station and reporting it as silent.
 
-    with transaction() as connection:
-        retire_station(connection, station, ACTOR)
+    Its open alerts are resolved, and its history stays.
+    """
+    from rwis.services.context import Service
+    from rwis.services.station_changes import retire_station
+    from rwis.settings import load_settings
+
+    settings = load_settings()
+    with settings.database() as database, Service(settings, database).write(ACTOR) as context:
+        retire_station(context, station)
     typer.echo(f"Retired {station}.")
 
 
