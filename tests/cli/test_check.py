@@ -53,3 +53,11 @@ def test_a_station_named_like_a_formula_stays_text_and_a_late_cut_is_explained(t
         and "the readings end at 2024-01-01" in late.stderr
         and "Traceback" not in late.stderr
     )
+
+
+def test_a_file_is_refused_as_the_folder_for_results(tmp_path):
+    (tmp_path / "r.csv").write_text("station,time,air_temp\nA,2025-01-05T06:00Z,1.5\n")
+    done = check("r.csv", "--out", "r.csv", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "'--out'" in done.stderr
+    assert "is a file" in done.stderr

@@ -34,7 +34,9 @@ def check(
             "Without it every hour is checked, and training starts after the first week.",
         ),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")] = Path("rwis-check"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", file_okay=False, help="The folder for the results.")
+    ] = Path("rwis-check"),
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
     prefix: PrefixOption = None,
