@@ -47,6 +47,16 @@ def test_an_offset_is_dated_sized_and_cleared_within_a_day(seeded):
     assert "°C warmer than 1" in explain(alert) and "°F warmer" in explain(alert, "us")
 
 
+def test_a_fault_that_shows_for_a_few_hours_each_day_does_not_flap(network):
+    sensor = f"{network.roadside[0]}.road_temp"
+
+    def edit(series):
+        series(sensor, network.cut).reshape(-1, DAY)[:, 10:14] += 9
+
+    alerts = about(network.run(changed(network.grid, edit)).alerts, sensor)
+    assert 1 <= len(alerts) <= 2 and alerts[-1].cleared_at is None
+
+
 def newly_confirmed(network, scored):
     def confirmed(alerts):
         return {alert.sensor for alert in alerts if alert.confirmed_at is not None}

@@ -39,6 +39,13 @@ def test_a_dismissed_fault_stays_away_but_a_new_one_is_raised(case):
     assert later.kind == "stuck"
 
 
+def test_a_dismissed_fault_comes_back_when_it_grows(case):
+    station, sensor, start, run = case
+    worse = Fault(sensor, "step", start + 3 * DAY, start + 6 * DAY, -10)
+    _, later = run(Order("dismissed", station, "air_temp", start + DAY), worse)[0]
+    assert worse.start <= later.raised_at < worse.start + 12
+
+
 def test_a_replaced_sensor_starts_its_baseline_afresh(case):
     station, sensor, start, run = case
     alerts, scored = run(Order("replaced", station, "air_temp", start + 5 * DAY))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from rwis.detection.renewal import compare, next_training
 from rwis.detection.replay import replay
+from rwis.detection.roster import adopt
 from rwis.detection.training import train
 from rwis.detection.tuning import Tuning
 from rwis.errors import InputError
@@ -60,6 +61,26 @@ def test_a_young_model_is_replaced_when_its_history_has_doubled(network):
     assert next_training(young, Tuning()) == network.cut + 8 * DAY
     assert next_training(network.model, Tuning()) == network.cut + 28 * DAY
     assert next_training(network.model, Tuning(), failed_at=network.cut + 28 * DAY) == network.cut + 35 * DAY
+
+
+def test_retraining_some_stations_spares_the_rest_and_puts_off_nothing(network):
+    state, station = (
+        network.run(network.grid.between(network.cut, network.cut + 3 * DAY)).state,
+        network.roadside[0],
+    )
+    history = network.grid.between(network.grid.start, state.stop)
+    partial = train(history, network.stations, Tuning(), only=[station], live=network.model)
+    assert next_training(partial, Tuning()) == next_training(network.model, Tuning())
+
+    def changed_stations(before):
+        rows = (adopt(before, partial, network.stations).baseline.weights != before.baseline.weights).any(
+            axis=1
+        )
+        return set(np.array(before.sensors.stations)[rows])
+
+    assert changed_stations(state) == {station}
+    # Rolled back to from some later version, it replaces everything.
+    assert changed_stations(replace(state, model_id="later")) == set(network.stations["station"])
 
 
 def test_a_candidate_that_predicts_the_recent_hours_worse_is_refused(network):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rwis.detection.causes import CAUSES, severity
+from rwis.detection.causes import CAUSE, CAUSES, severity
 from rwis.detection.evidence import CONFIRM, RAISE, Evidence
 from rwis.detection.patterns import WINDOW
 from rwis.detection.verdicts import Alert
@@ -19,6 +19,9 @@ CHECKS = ("device", "range", "stuck", "judge", "events", "backstop", "consistenc
 CONSISTENCY, SILENCE = CHECKS.index("consistency"), CHECKS.index("silence")
 LINGER_HOURS = 18
 """An alert outlasts the last objection by this long: a fault may come and go with the sun or a loose wire."""
+_RELAPSE_HOURS = 72
+_RELAPSE_LINGER_HOURS = 48
+"""A fault that came back soon after it cleared is waited for longer."""
 _WHOLE_STATION = ("frozen_station", "silent_station")
 _SIZE_CHANGE = 0.2
 """A size is revised only when it moves by this share, so that pollers see no change every hour."""
@@ -29,8 +32,8 @@ class Holds(PerSensor):
     """Sensors by checks."""
 
     held: Mask
-    dismissed: Mask
-    """An operator dismissed what this check found, and it has not let go since."""
+    muted_until: Rows
+    """A dismissed finding raises nothing before this hour, which moves on while the finding lasts."""
     dismissed_size: Floats
     dismissed_cause: Rows
     namer: Rows
@@ -43,8 +46,8 @@ class Holds(PerSensor):
 
     @classmethod
     def fresh(cls, count: int) -> "Holds":
-        flags, zeros = np.zeros((count, len(CHECKS)), bool), np.zeros((5, count), np.intp)
-        return cls(flags, flags.copy(), np.zeros(count, np.float32), *zeros)
+        never = np.zeros((6, count), np.intp)
+        return cls(np.zeros((count, len(CHECKS)), bool), never[0], np.zeros(count, np.float32), *never[1:])
 
 
 class AlertBook:
@@ -63,19 +66,24 @@ class AlertBook:
         strength = np.stack([check.strength for check in checks], axis=1)
         recovered = np.stack([check.recovered for check in checks], axis=1)
         holds.held &= ~recovered
-        holds.dismissed &= ~recovered
         objecting = (strength >= RAISE) & ~paused[:, None]
-        for row, check in np.argwhere(objecting & holds.dismissed.any(axis=1, keepdims=True)):
-            objecting[row, check] = not self._same_as_dismissed(row, checks[check])
+        for row, check in np.argwhere(objecting & (hour < holds.muted_until)[:, None]):
+            if self._same_as_dismissed(row, checks[check]):
+                objecting[row, check], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
         holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
-        faulted = (holds.held | objecting)[:, :SILENCE].any(axis=1) | (hour - holds.named_at < LINGER_HOURS)
+        accused = (holds.held | objecting)[:, :SILENCE].any(axis=1)
         dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WINDOW)
         for row, alert in list(self.open.items()):
-            if not holds.held[row, SILENCE] if alert.kind == "silent" else dead[row] or not faulted[row]:
-                self.close(row, hour)
-            elif alert.kind != "silent":
+            if alert.kind == "silent":
+                over = not holds.held[row, SILENCE]
+            else:
+                relapsed = alert.raised_at - holds.since[row] < _RELAPSE_HOURS
+                lingered = hour - holds.named_at[row] >= (_RELAPSE_LINGER_HOURS if relapsed else LINGER_HOURS)
+                over = dead[row] or (lingered and not accused[row])
                 # Until a broken sensor has been silent for a week, its alert says how it broke.
-                objecting[row, SILENCE] = False
+                objecting[row, SILENCE] &= over
+            if over:
+                self.close(row, hour)
         holds.held |= objecting
 
         rows = np.flatnonzero(objecting.any(axis=1))
@@ -92,23 +100,25 @@ class AlertBook:
 
     def close(self, row: int, hour: int, dismissed: bool = False) -> None:
         if alert := self.open.pop(row, None):
-            self.holds.dismissed[row] = False
+            self.holds.muted_until[row] = hour + _RELAPSE_HOURS if dismissed else 0
             self.closed.append(replace(alert, cleared_at=hour))
             if dismissed:
-                self.holds.dismissed[row] = self.holds.held[row]
                 self.holds.dismissed_size[row] = alert.size or 0
-                self.holds.dismissed_cause[row] = [cause.name for cause in CAUSES].index(alert.cause)
+                self.holds.dismissed_cause[row] = CAUSE[alert.cause]
             elif alert.kind != "silent":
                 self.holds.since[row] = hour
         self.holds.held[row], self.holds.broken_since[row] = False, 0
 
     def _same_as_dismissed(self, row: int, evidence: Evidence) -> bool:
         """Offset, drift and gain pass for one another, so only their growth is new evidence."""
-        kinds = {CAUSES[evidence.cause[row]].kind, CAUSES[self.holds.dismissed_cause[row]].kind}
-        if len(kinds) > 1 and not kinds <= {"offset", "drift", "gain", "inconsistent"}:
+        now, then = CAUSES[evidence.cause[row]], CAUSES[self.holds.dismissed_cause[row]]
+        size, dismissed = abs(float(evidence.size[row])), abs(float(self.holds.dismissed_size[row]))
+        if now.kind != then.kind and not {now.kind, then.kind} <= {"offset", "drift", "gain", "inconsistent"}:
             return False
-        sized = kinds <= {"offset", "drift", "noise"}
-        return not (sized and abs(evidence.size[row]) > 2 * abs(self.holds.dismissed_size[row]))
+        if now.kind == then.kind == "gain":
+            return bool(abs(np.log(size + 0.01)) <= 2 * abs(np.log(dismissed + 0.01)))
+        # Only a cause whose severity follows from its size has a size that can be compared.
+        return bool(now.severity or then.severity) or size <= 2 * dismissed
 
     def _diagnose(self, row: int, hour: int, evidence: Evidence, neighbours: Rows, detail: str) -> None:
         cause, size, age = CAUSES[evidence.cause[row]], float(evidence.size[row]), int(evidence.age[row])

@@ -95,7 +95,7 @@ def backstop(
     strength = np.minimum(typical / limit, amount / (1.5 * tolerance))
     sound = (typical > 0) & (strength < 0.6)
     strength = np.where(np.abs(miss) >= sigma * limit / 2, strength, np.minimum(strength, 0.9))
-    age, size = fits[:, OFFSET].T
+    age, size = fits[:, OFFSET, 0], level * sigma
     cause = np.where(steady, _named(np.full(len(size), OFFSET), size, method), CAUSE["erratic"])
     return Evidence.of(strength, cause, np.where(steady, age, 11), np.where(steady, size, amount), sound)
 

@@ -12,6 +12,8 @@ from rwis.predictors.bundle import Bundle
 from rwis.predictors.panel import Panel
 from rwis.weather.sensors import Floats, Rows, Sensors
 
+_FACTS = ("id", "start", "stop", "figures", "only", "base", "renewed")
+
 
 @dataclass
 class Model:
@@ -22,7 +24,10 @@ class Model:
     tuning: Tuning
     figures: dict[str, Any]
     only: list[str] | None
-    """The stations whose baselines it replaces when it goes live; None for all."""
+    base: str | None
+    """Where it follows the model `base`, it replaces the baselines of `only` these stations."""
+    renewed: int
+    """The hour of the last training of every station."""
     sensors: Sensors
     baseline: Baseline
     window: Window
@@ -34,7 +39,7 @@ class Model:
     panel: Panel
 
     def to_bundle(self) -> Bundle:
-        facts = {name: getattr(self, name) for name in ("id", "start", "stop", "figures", "only")}
+        facts = {name: getattr(self, name) for name in _FACTS}
         bundle = Bundle(facts | {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids})
         bundle.arrays |= {"broken_since": self.broken_since, "regularity": self.regularity}
         bundle.add("window", Bundle(arrays=self.window.arrays()))
@@ -47,7 +52,7 @@ class Model:
     def from_bundle(cls, bundle: Bundle) -> "Model":
         facts = bundle.facts
         return cls(
-            **{name: facts[name] for name in ("id", "start", "stop", "figures", "only")},
+            **{name: ({"base": None, "renewed": facts["stop"]} | facts)[name] for name in _FACTS},
             tuning=Tuning.model_validate(facts["tuning"]),
             sensors=Sensors(facts["sensors"]),
             baseline=Baseline.from_bundle(bundle.part("baseline")),

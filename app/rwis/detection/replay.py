@@ -39,6 +39,11 @@ def replay(
             f"nothing is left to check: the readings end at {time_of(grid.stop - 1):%Y-%m-%d %H:%M} UTC"
         )
 
+    if start < grid.start:
+        raise InputError(
+            f"nothing to train on: the readings begin at {time_of(grid.start):%Y-%m-%d %H:%M} UTC"
+        )
+
     def history(stop: int) -> Grid:
         return grid.between(max(stop - 24 * tuning.history_days, grid.start), stop)
 

@@ -68,7 +68,7 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     # what was learned while it was healthy; nor does one that knew only the sensor's predecessor.
     take = model.baseline.hours >= np.minimum(baseline.hours[rows], _WELL_LEARNED_HOURS)
     take &= state.memory.notes.replaced_at[rows] < model.stop
-    if model.only is not None:
+    if model.only is not None and model.base == state.model_id:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
     baseline.copy_rows(rows[take], model.baseline, np.flatnonzero(take), rows)
     memory = state.memory.copy()

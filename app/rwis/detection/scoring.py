@@ -128,7 +128,7 @@ class Scoring:
         memory.notes.doubted[:] = np.where(
             seen, np.fmax(weighed.strength, gross.strength) >= _DOUBT, memory.notes.doubted
         )
-        memory.notes.doubted &= ~memory.holds.dismissed.any(axis=1)
+        memory.notes.doubted &= hour >= memory.holds.muted_until
 
         compared = ~np.isnan(miss) | ~np.isnan(events.strength)
         why = np.where(
@@ -170,7 +170,7 @@ class Scoring:
             if order.action == "replaced":
                 self.around.baseline = baseline = self.around.baseline.copy()
                 start_afresh(baseline, self.sensors, baseline.place, rows, rechoose=False)
-                self.memory.notes.replaced_at[rows], self.memory.holds.dismissed[rows] = hour, False
+                self.memory.notes.replaced_at[rows], self.memory.holds.muted_until[rows] = hour, 0
         return maintained, retired
 
     def _learn(self, t: int) -> None:

@@ -14,6 +14,7 @@ _LEAST_STATIONS = 3
 """A feed with fewer stations than this cannot be told from them."""
 _REGULAR = 0.9
 _DEAD_HOURS = 72
+_PARTIAL_OUTAGE_HOURS = 24
 
 
 @dataclass
@@ -22,12 +23,17 @@ class Absence(PerSensor):
     """The hour of the sensor's last reading."""
     missed: Rows
     """Hours since then in which its feed was delivering."""
+    skipped: Rows
+    """Reports of its station since then."""
+    interval: Floats
+    """The usual hours from one of its readings to the next."""
     regularity: Floats
     """The share of its station's reports that it had been part of."""
 
     @classmethod
     def fresh(cls, count: int, hour: int) -> "Absence":
-        return cls(np.full(count, hour, np.intp), np.zeros(count, np.intp), np.full(count, 0.8, np.float32))
+        ones = np.ones(count, np.float32)
+        return cls(np.full(count, hour, np.intp), *np.zeros((2, count), np.intp), ones, ones * 0.8)
 
 
 def regularity(observed: Floats, sensors: Sensors) -> Floats:
@@ -58,24 +64,35 @@ class SilenceCheck:
         reporting = np.bincount(self.station, heard) > 0
         alive = np.bincount(self.station, (absence.missed < _DEAD_HOURS) & ~excused) > 0
         expected = np.bincount(self.feed, alive | reporting)
-        out = (expected >= _LEAST_STATIONS) & (np.bincount(self.feed, reporting) < 0.5 * expected)
-        outage = out[self.feed][self.station] & ~heard
+        present = np.bincount(self.feed, reporting)
+        out = (expected >= _LEAST_STATIONS) & (present < 0.5 * expected)
+        # While some of its stations report, nothing else would tell anyone about the missing ones.
+        partial = (present > 0)[self.feed][self.station] & (hour - absence.last > _PARTIAL_OUTAGE_HOURS)
+        outage = out[self.feed][self.station] & ~heard & ~partial
 
         # A gap counts against regularity only once it ends, so that a dead sensor stays regular.
-        gap = np.minimum(absence.missed, self.patience) * (absence.missed < self.patience)
+        gap = absence.skipped * (absence.skipped < self.patience)
         updated = 1 - 0.98 * (1 - absence.regularity * 0.98**gap)
         np.copyto(absence.regularity, updated, where=heard, casting="same_kind")
+        absence.interval += heard * (np.minimum(absence.missed + 1, 24) - absence.interval) / 2
         absence.missed += ~outage
-        absence.missed[heard | excused], absence.last[heard | excused] = 0, hour
+        absence.skipped += reporting[self.station]
+        back = heard | excused
+        absence.missed[back], absence.skipped[back], absence.last[back] = 0, 0, hour
 
-        whole = np.bincount(self.station, absence.missed < self.silent_hours)[self.station] == 0
-        alone = reporting[self.station] & (absence.regularity >= _REGULAR) & np.isfinite(self.patience)
-        wait = np.where(whole, self.silent_hours, np.where(alone, self.patience, np.inf))
+        # A station that reports twice a day is not silent in between.
+        briskest = np.full(len(reporting), np.inf)
+        np.minimum.at(briskest, self.station, absence.interval.astype(float))
+        usual = np.maximum(self.silent_hours, 2 * briskest[self.station])
+        whole = np.bincount(self.station, absence.missed < usual)[self.station] == 0
+        irregular = (absence.regularity < _REGULAR) | ~np.isfinite(self.patience)
+        alone = reporting[self.station] & ~irregular
+        wait = np.where(whole, usual, np.where(alone, np.maximum(self.patience, usual), np.inf))
         waited = absence.missed / wait
         # Suspect after the wait, and faulty after four times as long.
         strength = np.where(waited >= 1, 1 + (waited - 1) / 3, np.nan)
         cause = np.where(whole, CAUSE["silent_station"], CAUSE["silent"])
-        recovered = heard | (reporting[self.station] & ~alone)
+        recovered = heard | (reporting[self.station] & irregular)
         return Evidence.of(
             strength, cause, hour - absence.last - 1, np.full(len(heard), np.nan), recovered
         ), outage

@@ -30,6 +30,7 @@ from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _JUDGED_SENSORS = 200
 """The judge learns from at most this many sensors of a variable, however large the network."""
+_SLACK_HOURS = 12  # A week of readings every few hours spans a little less than a week.
 _VOTED_HOURS = 21 * 24
 _HOURS_PER_VOTE = 7 * 24
 
@@ -107,6 +108,8 @@ def train(
         tuning=tuning,
         figures=_figures(layout, history),
         only=chosen,
+        base=live.id if only is not None and live else None,
+        renewed=live.renewed if only is not None and live else grid.stop,
         sensors=sensors,
         baseline=history.baseline,
         window=window,
@@ -122,7 +125,7 @@ def _reported(grid: Grid) -> Grid:
     """The grid without its empty first hours and the sensors that never spoke."""
     seen = ~np.isnan(grid.values)
     hours, rows = np.flatnonzero(seen.any(axis=0)), np.flatnonzero(seen.any(axis=1))
-    if not len(hours) or hours[-1] - hours[0] + 1 < MIN_HOURS:
+    if not len(hours) or hours[-1] - hours[0] + 1 < MIN_HOURS - _SLACK_HOURS:
         span = hours[-1] - hours[0] + 1 if len(hours) else 0
         raise InputError(
             f"training needs at least {MIN_HOURS // 24} days of readings, and those before "
@@ -139,7 +142,8 @@ def _reported(grid: Grid) -> Grid:
 def _set_aside(grid: Grid, alerts: Sequence[Alert], orders: Sequence[Order]) -> tuple[Mask, Mask, Mask]:
     """Hours known to be bad, hours under an unconfirmed alert, and sensors whose alert was dismissed."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
-    accepted, dismissals = np.zeros(len(grid.sensors), bool), set()
+    accepted = np.zeros(len(grid.sensors), bool)
+    dismissals: set[tuple[int, int | None]] = set()
 
     def span(start: int, stop: int | None) -> slice:
         return slice(max(start - grid.start, 0), None if stop is None else max(stop - grid.start, 0))
@@ -151,12 +155,14 @@ def _set_aside(grid: Grid, alerts: Sequence[Alert], orders: Sequence[Order]) -> 
         if order.action in ("maintenance", "retired"):
             barred[rows, span(order.start, order.stop)] = True
         elif order.action == "replaced":
-            barred[rows, span(grid.start, order.start)], accepted[rows] = True, False
+            barred[rows, span(grid.start, order.start)] = True
+            dismissals = {(row, hour) for row, hour in dismissals if row not in rows}
         elif order.action == "dismissed":
-            accepted[rows] = True
             dismissals |= {(row, order.start) for row in rows.tolist()}
     for alert, row in zip(alerts, grid.sensors.rows(alert.sensor for alert in alerts).tolist(), strict=True):
-        if row >= 0 and alert.kind != "silent" and (row, alert.cleared_at) not in dismissals:
+        if (row, alert.cleared_at) in dismissals:
+            accepted[row] |= alert.kind not in ("silent", "out_of_range", "device_error")
+        elif row >= 0 and alert.kind != "silent":
             sure = alert.confirmed_at is not None or alert.cleared_at is None
             (barred if sure else doubtful)[row, span(alert.started_at, alert.cleared_at)] = True
     for (_, hour), row in zip(grid.errors, grid.sensors.rows(key[0] for key in grid.errors), strict=True):
