@@ -22,10 +22,9 @@ def next_training(model: Model, tuning: Tuning, failed_at: int | None = None) ->
     A model with little history is replaced once that has doubled. After an attempt at `failed_at`
     that failed or was no better, the next comes within a week.
     """
-    wait = min(24 * tuning.retrain_days, model.stop - model.start)
-    return (
-        model.stop + wait if failed_at is None else max(model.stop + wait, failed_at + min(wait, MIN_HOURS))
-    )
+    wait = min(24 * tuning.retrain_days, max(model.renewed - model.start, MIN_HOURS))
+    due = max(model.renewed + wait, model.stop + 1)
+    return due if failed_at is None else max(due, failed_at + min(wait, MIN_HOURS))
 
 
 @dataclass(frozen=True)
