@@ -99,6 +99,15 @@ def test_the_digest_comes_once_a_day_at_the_local_hour(database, inbox):
     assert messages[0].title.endswith("2025-01-06: 1 open alert")
 
 
+def test_no_digest_gives_the_all_clear_before_anything_is_scored(database, inbox):
+    settings = Settings.only(channels={"all": {"url": inbox.url(), "digest_hour": 0}})
+    assert notify_due(database, settings) == 0
+    with database.write() as connection:
+        connection.execute(tables.scoring.update().values(start=WATCHING_FROM, stop=WATCHING_FROM + 1))
+    notify_due(database, settings)
+    assert [message["message"] for message in inbox.received] == ["No alert is open."]
+
+
 def test_a_stall_is_told_once_and_so_is_its_end(database, inbox, tmp_path):
     feed = {"type": "folder", "name": "vendor", "path": tmp_path}
     settings, now = Settings.only(channels={"all": {"url": inbox.url()}}, feeds=[feed]), datetime.now(UTC)

@@ -62,6 +62,8 @@ def digest_messages(connection: sa.Connection, settings: Settings, now: datetime
         return []
     places = load_stations(connection).set_index("station")
     alerts = [as_alert(row) for row in open_alerts(connection)]
+    if not alerts and position(connection).stop is None:
+        return []  # "No alert is open" would be an all-clear for sensors that nothing has checked.
     alerts.sort(
         key=lambda alert: (alert.confirmed_at is None, ("high", "medium", "low").index(alert.severity))
     )
