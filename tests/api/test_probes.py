@@ -1,8 +1,10 @@
 import re
+from datetime import UTC, datetime
 
 from prometheus_client.parser import text_string_to_metric_families
 from rwis.services.context import Service
 from rwis.settings import Settings
+from rwis.store import pulse
 
 from tests.api.network import ADMIN, bearer
 from tests.fixtures.postgres import Cluster
@@ -33,6 +35,14 @@ def test_an_empty_install_is_ready_but_warns_of_what_it_lacks(api, empty):
     assert api.get("/readyz")["healthy"] is False
     for path in ("/sensors", "/stations", "/alerts", "/incidents", "/feeds", "/admin/models", "/admin/runs"):
         assert api.items(path) == []
+
+
+def test_a_first_scoring_that_waits_for_a_feed_says_so(api, empty, tmp_path):
+    api.configure(feeds=[{"type": "folder", "name": "vendor", "path": tmp_path}])
+    assert "waits" not in api.get("/readyz")["checks"]["scoring"]["detail"]
+    with empty.database.write() as connection:
+        pulse.record_pull(connection, "vendor", datetime.now(UTC), "It is not a folder.")
+    assert "waits up to 3 hours for a failing feed" in api.get("/readyz")["checks"]["scoring"]["detail"]
 
 
 def test_a_clear_503_while_the_database_is_down_and_recovery_after(api, cluster):

@@ -96,7 +96,7 @@ def health(context: Context) -> Health:
     checks = {
         "database": Check(state="ok", detail="The database answers."),
         "model": _model_check(live is not None, damage is not None),
-        "scoring": _scoring_check(context, hour),
+        "scoring": _scoring_check(context, hour, feeds),
         "worker": _worker_check(context, jobs),
         "feeds": _check(behind > 0, f"{behind} of {len(feeds)} feeds are behind."),
         "notifications": _check(failing > 0, f"{failing} notifications could not be sent so far."),
@@ -136,9 +136,10 @@ def _model_check(trained: bool, damaged: bool) -> Check:
     return _check(False, "The live model version loads.")
 
 
-def _scoring_check(context: Context, hour: int | None) -> Check:
+def _scoring_check(context: Context, hour: int | None, feeds: list[Feed]) -> Check:
     if hour is None:
-        return _check(True, "No hour has been scored yet.")
+        wait = f" The first scoring waits up to {context.settings.stale_hours:g} hours for a failing feed."
+        return _check(True, "No hour has been scored yet." + wait * any(feed.error for feed in feeds))
     overdue = context.overdue(hour)
     state = "overdue" if overdue else "up to date"
     return _check(overdue, f"Scoring is {state}; its last hour is {context.time(hour):%Y-%m-%d %H:%M %Z}.")
