@@ -12,7 +12,7 @@ from rwis.store import outbox, pulse, tables
 from rwis.store.alerts import record_alerts
 from rwis.store.stations import load_stations, save_stations
 
-from tests.fixtures.service import rows, store
+from tests.fixtures.service import hour, rows, store
 
 STATIONS = pd.DataFrame({"station": ["N", "S"], "district": ["North", "South"], "name": ["Pass\nRoad", None]})
 WATCHING_FROM = 480_000
@@ -99,12 +99,14 @@ def test_the_digest_comes_once_a_day_at_the_local_hour(database, inbox):
     assert messages[0].title.endswith("2025-01-06: 1 open alert")
 
 
-def test_no_digest_gives_the_all_clear_before_anything_is_scored(database, inbox):
+def test_no_digest_gives_the_all_clear_before_scoring_has_caught_up(database, inbox):
     settings = Settings.only(channels={"all": {"url": inbox.url(), "digest_hour": 0}})
     assert notify_due(database, settings) == 0
-    with database.write() as connection:
-        connection.execute(tables.scoring.update().values(start=WATCHING_FROM, stop=WATCHING_FROM + 1))
-    notify_due(database, settings)
+    store(database, stop=48)
+    for scored, sent in ((24, 0), (48, 1)):
+        with database.write() as connection:
+            connection.execute(tables.scoring.update().values(start=hour(0), stop=hour(scored)))
+        assert notify_due(database, settings) == sent
     assert [message["message"] for message in inbox.received] == ["No alert is open."]
 
 

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from rwis.detection.causes import explain
 from rwis.detection.verdicts import Alert
+from rwis.jobs.saved import hours_with_readings
 from rwis.settings import Channel, Settings
 from rwis.store import outbox, pulse
 from rwis.store.alerts import News, as_alert, open_alerts
@@ -62,12 +63,16 @@ def digest_messages(connection: sa.Connection, settings: Settings, now: datetime
         return []
     places = load_stations(connection).set_index("station")
     alerts = [as_alert(row) for row in open_alerts(connection)]
-    if not alerts and position(connection).stop is None:
-        return []  # "No alert is open" would be an all-clear for sensors that nothing has checked.
     alerts.sort(
         key=lambda alert: (alert.confirmed_at is None, ("high", "medium", "low").index(alert.severity))
     )
     warnings = [f"{title}. {body}" for title, body in _stalls(connection, settings, now).values()]
+    stop = position(connection).stop
+    behind = (
+        not alerts if stop is None else hours_with_readings(connection).stop - stop > settings.stale_hours
+    )
+    if behind and not warnings:
+        return []  # It would give the all-clear for readings that scoring has yet to reach.
     messages = []
     for name, channel in due.items():
         own = [alert for alert in alerts if _covers(channel, places, alert)]
