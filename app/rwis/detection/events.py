@@ -101,6 +101,7 @@ def fit_events(
         found = features(clean, others, values, clues[rows], np.zeros(len(rows), np.float32))
         model.weights[event.key] = fit_weights(found, clean, event.prior)
         odds = found @ weights_of(model.weights[event.key])
+        del found
         usual = np.column_stack([habit(odds, clean, odds >= logit(LIKELY)), habit(odds, clean, odds < 0)])
         habits[rows, _slot(event)] = usual
 
