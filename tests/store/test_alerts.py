@@ -1,9 +1,12 @@
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 import sqlalchemy as sa
-from rwis.detection.verdicts import Alert
-from rwis.store.alerts import alerts_since, change_alert, last_sequence, record_alerts
+from rwis.detection.verdicts import Alert, Order
+from rwis.store.alerts import alerts_since, change_alert, dismissed_before, last_sequence, record_alerts
+from rwis.store.orders import add_order
+from rwis.store.stations import save_stations
 from rwis.store.tables import alert_trail, alerts
 
 FAULT = Alert("A.air_temp", "offset", "offset", started_at=90, raised_at=100, size=2.1)
@@ -59,3 +62,14 @@ def test_what_an_operator_closed_stays_closed_and_hides_no_later_fault(connectio
     record_alerts(connection, [replace(FAULT, raised_at=130)], 102)
     assert states(connection) == [(1, "dismissed"), (2, "open")]
     assert [alert.raised_at for alert in alerts_since(connection, 0)] == [130]
+
+
+def test_training_hears_of_alerts_that_were_dismissed_while_open(connection):
+    save_stations(connection, pd.DataFrame({"station": ["A"]}))
+    record_alerts(connection, [replace(FAULT, cleared_at=110)], 100)
+    change_alert(connection, 1, "dismissed", "kim", state="dismissed", closed_by="kim")
+    add_order(connection, Order("dismissed", "A", "road_temp", 110))
+    assert dismissed_before(connection, 5000) == []
+    add_order(connection, Order("dismissed", "A", "air_temp", 110))
+    assert dismissed_before(connection, 110) == []
+    assert dismissed_before(connection, 5000) == [replace(FAULT, cleared_at=110)]

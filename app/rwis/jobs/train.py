@@ -18,7 +18,7 @@ from rwis.jobs.saved import hours_with_readings, load_model, newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import runs, versions
-from rwis.store.alerts import alerts_since
+from rwis.store.alerts import alerts_since, dismissed_before
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.orders import load_orders
 from rwis.store.readings import load_grid
@@ -91,7 +91,8 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
         if start >= stop:
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
         grid, stations = load_grid(connection, start, stop, progress), load_stations(connection)
-        excluded, orders = alerts_since(connection, start), load_orders(connection)
+        excluded = alerts_since(connection, start) + dismissed_before(connection, stop)
+        orders = load_orders(connection)
         version = versions.live_version(connection)
     try:
         live = None if version is None else load_model(database, settings, version)

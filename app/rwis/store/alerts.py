@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from rwis.detection.verdicts import Alert
 from rwis.store import dialect
-from rwis.store.tables import alert_sequence, alert_trail, alerts
+from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
 
 UNCLOSED = ("open", "acknowledged")
@@ -66,6 +66,18 @@ def alerts_since(connection: sa.Connection, hour: int) -> list[Alert]:
     """The faults that lasted until this hour or later. One that an operator dismissed was none."""
     lasted = alerts.c.cleared_at.is_(None) | (alerts.c.cleared_at >= hour)
     query = alerts.select().where(lasted, ~alerts.c.withdrawn, alerts.c.state != "dismissed")
+    return [as_alert(row) for row in connection.execute(query.order_by(alerts.c.id))]
+
+
+def dismissed_before(connection: sa.Connection, hour: int) -> list[Alert]:
+    """The alerts dismissed while open, however long ago: what they found is normal for the sensor."""
+    ordered = sa.exists().where(
+        orders.c.action == "dismissed",
+        orders.c.station == alerts.c.station,
+        orders.c.station + "." + orders.c.column == alerts.c.sensor,
+        orders.c.start == alerts.c.cleared_at,
+    )
+    query = alerts.select().where(alerts.c.state == "dismissed", alerts.c.cleared_at < hour, ordered)
     return [as_alert(row) for row in connection.execute(query.order_by(alerts.c.id))]
 
 
