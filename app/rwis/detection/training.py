@@ -32,7 +32,7 @@ _JUDGED_SENSORS = 200
 """The judge learns from at most this many sensors of a variable, however large the network."""
 _SLACK_HOURS = 12  # A week of readings every few hours spans a little less than a week.
 _VOTED_HOURS = 21 * 24
-_HOURS_PER_VOTE = 7 * 24
+_HOURS_PER_VOTE = 3 * 24
 
 
 def train(
