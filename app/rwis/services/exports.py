@@ -24,7 +24,7 @@ from rwis.spreadsheets import as_text
 from rwis.store import sensor_lists
 from rwis.store.readings import load_readings
 from rwis.store.scoring import position
-from rwis.store.verdicts import load_verdicts
+from rwis.store.verdicts import DAY, load_verdicts
 from rwis.weather.grid import HALF_HOUR, hour_of, time_of
 from rwis.weather.sensors import sensor_id, take_rows
 from rwis.weather.units import display
@@ -77,6 +77,7 @@ def export_readings(service: Service, query: ReadingExport) -> Iterator[bytes]:
     yield csv_lines([READING_COLUMNS])
     stations = [row["id"] for row in found]
     step = max(1, _STATION_HOURS_PER_PIECE // max(len(stations), 1))
+    loaded_until = start
     for first in range(start, stop if stations else start, step):
         last = min(first + step, stop)
         since, until = (time_of(hour) - HALF_HOUR + timedelta(microseconds=1) for hour in (first, last))
@@ -84,7 +85,10 @@ def export_readings(service: Service, query: ReadingExport) -> Iterator[bytes]:
             readings = load_readings(context.connection, since, until, stations)
             if readings.empty:
                 continue
-            verdicts, versions = load_verdicts(context.connection, stations, first, last)
+            # Verdicts are packed by the day, so fewer hours would cost as much.
+            if last > loaded_until:
+                loaded_until = min(first + max(step, DAY), stop)
+                verdicts, versions = load_verdicts(context.connection, stations, first, loaded_until)
         yield _judged(context, query, readings, verdicts, versions)
 
 
