@@ -83,6 +83,15 @@ def test_retraining_some_stations_spares_the_rest_and_puts_off_nothing(network):
     assert changed_stations(replace(state, model_id="later")) == set(network.stations["station"])
 
 
+def test_rolling_back_to_a_young_model_restores_its_baselines(network):
+    state = network.run(network.grid.between(network.cut, network.cut + 3 * DAY)).state
+    young = replace(network.model, id="young", baseline=network.model.baseline.copy())
+    young.baseline.hours /= 3
+    np.testing.assert_array_equal(
+        adopt(state, young, network.stations).baseline.weights, young.baseline.weights
+    )
+
+
 def test_a_candidate_that_predicts_the_recent_hours_worse_is_refused(network):
     state = network.run(network.grid.between(network.cut, network.cut + 2)).state
     assert compare(network.model, network.model, state).accepted

@@ -35,6 +35,7 @@ class Holds(PerSensor):
     muted_until: Rows
     """A dismissed finding raises nothing before this hour, which moves on while the finding lasts."""
     dismissed_size: Floats
+    """While an alert is open, its largest size so far: dismissing it accepts that much."""
     dismissed_cause: Rows
     namer: Rows
     named_at: Rows
@@ -103,7 +104,8 @@ class AlertBook:
             self.holds.muted_until[row] = hour + _RELAPSE_HOURS if dismissed else 0
             self.closed.append(replace(alert, cleared_at=hour))
             if dismissed:
-                self.holds.dismissed_size[row] = alert.size or 0
+                if alert.kind == "gain":
+                    self.holds.dismissed_size[row] = alert.size or 0
                 self.holds.dismissed_cause[row] = CAUSE[alert.cause]
             elif alert.kind != "silent":
                 self.holds.since[row] = hour
@@ -123,6 +125,8 @@ class AlertBook:
     def _diagnose(self, row: int, hour: int, evidence: Evidence, neighbours: Rows, detail: str) -> None:
         cause, size, age = CAUSES[evidence.cause[row]], float(evidence.size[row]), int(evidence.age[row])
         known, onset = self.open.get(row), hour - age
+        largest = 0 if known is None else self.holds.dismissed_size[row]
+        self.holds.dismissed_size[row] = np.fmax(largest, abs(size) if cause.severity is None else 0)
         if known is None:
             if age > WINDOW // 2 and self.holds.broken_since[row]:
                 onset = min(onset, int(self.holds.broken_since[row]))

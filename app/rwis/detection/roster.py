@@ -66,7 +66,8 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     rows, baseline, window = state.sensors.rows(model.sensors.ids), state.baseline.copy(), state.window.copy()
     # A model that saw little of a sensor, as under an alert that lasts months, does not replace
     # what was learned while it was healthy; nor does one that knew only the sensor's predecessor.
-    take = model.baseline.hours >= np.minimum(baseline.hours[rows], _WELL_LEARNED_HOURS)
+    enough = min(_WELL_LEARNED_HOURS, model.baseline.hours.max() / 2)
+    take = model.baseline.hours >= np.minimum(baseline.hours[rows], enough)
     take &= state.memory.notes.replaced_at[rows] < model.stop
     if model.only is not None and model.base == state.model_id:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
