@@ -20,6 +20,8 @@ from rwis.web.app import mount
 _THREADS = 16
 _PUSH_THREADS = 2
 """Pushes wait behind a running import. With threads of their own, they hold up no reader."""
+_STATUS_THREADS = 3
+"""A status is mostly Python. More threads only fight for the GIL, which lengthens the slowest answers."""
 _ABOUT = """Which road weather sensors are broken, in what way and since when.
 
 Every write needs a token with the role that its description names. Reads need a token unless the
@@ -53,6 +55,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.traffic = service, Traffic()
     app.state.pushes = CapacityLimiter(_PUSH_THREADS)
+    app.state.statuses = CapacityLimiter(_STATUS_THREADS)
     app.add_middleware(Gate, traffic=app.state.traffic)
     report_problems(app)
     for part in (sensors, alerts, stations, maintenance, exports, intake, training, probes):

@@ -1,5 +1,6 @@
 from typing import Annotated
 
+from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
 
 from rwis.api.calls import Operator, Reader, Shown, reply
@@ -15,10 +16,14 @@ _view = PolledQuery(View)
 
 
 @router.get("/sensors/{id:path}/status", response_model=SensorStatus, openapi_extra=_view.described)
-def sensor_status(call: Reader, request: Request, id: str) -> Response:
+async def sensor_status(call: Reader, request: Request, id: str) -> Response:
     """The newest verdict with its reason, the open alert, the three predictors and the neighbours."""
-    with call.read(_view.of(request)) as context:
-        return reply(sensors.sensor_status(context, id))
+
+    def answer() -> Response:
+        with call.read(_view.of(request)) as context:
+            return reply(sensors.sensor_status(context, id))
+
+    return await run_sync(answer, limiter=request.app.state.statuses)
 
 
 @router.get("/sensors/{id:path}/history")
