@@ -52,7 +52,7 @@ class Model:
     def from_bundle(cls, bundle: Bundle) -> "Model":
         facts = bundle.facts
         return cls(
-            **{name: ({"base": None, "renewed": facts["stop"]} | facts)[name] for name in _FACTS},
+            **{name: facts[name] for name in _FACTS},
             tuning=Tuning.model_validate(facts["tuning"]),
             sensors=Sensors(facts["sensors"]),
             baseline=Baseline.from_bundle(bundle.part("baseline")),
