@@ -19,4 +19,5 @@ def inner(function: Function) -> Function:
     It skips the reference counting of its arrays. It takes no `fastmath`: with that, a process that
     compiles and one that loads the cache round differently, and train different models.
     """
-    return cast(Function, numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True)(function))
+    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))

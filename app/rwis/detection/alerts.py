@@ -72,7 +72,7 @@ class AlertBook:
             if self._same_as_dismissed(row, checks[check]):
                 objecting[row, check], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
         holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
-        accused = (holds.held | objecting)[:, :SILENCE].any(axis=1)
+        accused = (holds.held | objecting)[:, :SILENCE].sum(axis=1) > 0
         dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WINDOW)
         for row, alert in list(self.open.items()):
             if alert.kind == "silent":

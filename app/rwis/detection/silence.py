@@ -33,7 +33,8 @@ class Absence(PerSensor):
     @classmethod
     def fresh(cls, count: int, hour: int) -> "Absence":
         ones = np.ones(count, np.float32)
-        return cls(np.full(count, hour, np.intp), *np.zeros((2, count), np.intp), ones, ones * 0.8)
+        missed, skipped = np.zeros((2, count), np.intp)
+        return cls(np.full(count, hour, np.intp), missed, skipped, ones, ones * np.float32(0.8))
 
 
 def regularity(observed: Floats, sensors: Sensors) -> Floats:

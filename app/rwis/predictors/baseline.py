@@ -104,7 +104,8 @@ class Baseline(PerSensor):
         learned = bundle.arrays["hours"] > 0
         sums = np.zeros((len(learned), len(_UPPER[0])), np.float32)
         sums[learned] = bundle.arrays["sums"]
-        return cls(**bundle.arrays | {"sums": sums})
+        arrays = dict(bundle.arrays, sums=sums)
+        return cls(**arrays)
 
     def copy_rows(self, rows: Rows, source: "Baseline", source_rows: Rows, moved: Rows) -> None:
         """Take rows of another baseline, whose sensor j is our sensor `moved[j]`."""
@@ -163,7 +164,8 @@ class Surroundings:
     ) -> None:
         """`known` is the consensus and its scatter, where some of their columns are filled in already."""
         self.layout, self.baseline, self.trusted, self.start = layout, baseline, trusted, start
-        self.centre, self.scatter = known or np.full((2, *trusted.shape), np.nan, np.float32)
+        self.centre: Floats = known[0] if known else np.full_like(trusted, np.nan)
+        self.scatter: Floats = known[1] if known else np.full_like(trusted, np.nan)
         self.weather = np.full(
             (layout.weather_rows.shape[1], trusted.shape[1], inputs.WEATHER_FACTS), np.nan, np.float32
         )
@@ -228,7 +230,8 @@ def solve(sums: Floats) -> Floats:
 
 def robust_weight(miss: Floats, usual_miss: Floats) -> Floats:
     """Huber's weights: an hour that misses by more than usual counts for less."""
-    return (1.5 / np.maximum(np.abs(miss) / (usual_miss[:, None] + 1e-6), 1)).astype(np.float32)
+    weight: Floats = 1.5 / np.maximum(np.abs(miss) / (usual_miss[:, None] + 1e-6), 1)
+    return weight.astype(np.float32)
 
 
 def chunks(rows: Rows, size: int = 48) -> list[Rows]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import joblib
 import numpy as np
@@ -61,7 +62,7 @@ def fit_weights(around: Surroundings, target: Floats, weight: Floats) -> tuple[F
     """Fit every sensor's regression. Returns held-out expected values, departures, and conditions."""
     shape, hours = target.shape, target.shape[1]
     expected, departure = np.full(shape, np.nan, np.float32), np.zeros(shape, np.float32)
-    conditions = np.zeros((*shape, CONDITIONS), np.float16)
+    conditions: NDArray[Any] = np.zeros((*shape, CONDITIONS), np.float16)  # Halves the bulk.
     parts, baseline = chunks(around.layout.rows), around.baseline
     tasks = (
         joblib.delayed(_fit_chunk)(x, around.departures(target[rows], rows, 0, hours), weight[rows])

@@ -20,7 +20,8 @@ def unrest(relative: Floats, baseline: Baseline, rows: Rows) -> Floats:
     """How far these rows' neighbours miss in each hour, as a multiple of what is usual for them."""
     around = take_rows(relative, baseline.neighbours[rows])
     known = ~np.isnan(around)
-    return ((np.where(known, around, 0).sum(axis=1) + 1) / (known.sum(axis=1) + 1)).astype(np.float32)
+    mean: Floats = (np.where(known, around, 0).sum(axis=1) + 1) / (known.sum(axis=1) + 1)
+    return mean.astype(np.float32)
 
 
 def spread_inputs(conditions: Floats, departure: Floats, unrest: Floats) -> Floats:
