@@ -6,7 +6,6 @@ import pandas as pd
 
 TEXT_COLUMNS = ("name", "kind", "district", "route", "source")
 NUMBER_COLUMNS = ("lat", "lon", "elevation", "milepost")
-KINDS = ("rwis", "awos")
 
 
 def station_table(stations: pd.DataFrame | None = None, also: Iterable[str] = ()) -> pd.DataFrame:
