@@ -18,11 +18,17 @@ Method = Literal["level", "speed", "angle", "events"]
 """How a sensor is compared with its neighbours: by difference, by difference and ratio, around the
 compass, or (for what is mostly absent, such as rain or fog) by when it reports something."""
 
+Instrument = Literal[
+    "probe", "pavement", "subsurface", "barometer", "anemometer", "vane", "weather", "logger"
+]
+"""What a technician replaces. The logger is the station as a whole: its clock, power, link and record."""
+
 
 @dataclass(frozen=True)
 class Variable:
     name: str
     label: str
+    instrument: Instrument
     unit: str
     method: Method
     low: float = 0.0
@@ -46,28 +52,28 @@ class Variable:
 
 
 _TABLE = (
-    Variable("air_temp", "air temperature", "°C", "level", -60, 57, 0.1, 1.0, -6.5, stuck_hours=18,
+    Variable("air_temp", "air temperature", "probe", "°C", "level", -60, 57, 0.1, 1.0, -6.5, stuck_hours=18,
              siblings=("road_temp", "dew_point"), more="warmer", less="colder"),
-    Variable("dew_point", "dew point", "°C", "level", -60, 36, 0.1, 1.2, -2.0, stuck_hours=18,
+    Variable("dew_point", "dew point", "probe", "°C", "level", -60, 36, 0.1, 1.2, -2.0, stuck_hours=18,
              siblings=("air_temp", "road_temp")),
-    Variable("road_temp", "road temperature", "°C", "level", -55, 80, 0.1, 1.4, -6.5, stuck_hours=18,
-             siblings=("air_temp", "dew_point"), more="warmer", less="colder"),
-    Variable("subsurface_temp", "subsurface temperature", "°C", "level", -40, 60, 0.1, 2.0, -5.0,
-             more="warmer", less="colder"),
-    Variable("humidity", "humidity", "%", "level", 1, 104, 1, 7.0, ceiling=100, stuck_hours=36,
+    Variable("road_temp", "road temperature", "pavement", "°C", "level", -55, 80, 0.1, 1.4, -6.5,
+             stuck_hours=18, siblings=("air_temp", "dew_point"), more="warmer", less="colder"),
+    Variable("subsurface_temp", "subsurface temperature", "subsurface", "°C", "level", -40, 60, 0.1, 2.0,
+             -5.0, more="warmer", less="colder"),
+    Variable("humidity", "humidity", "probe", "%", "level", 1, 104, 1, 7.0, ceiling=100, stuck_hours=36,
              siblings=("air_temp", "road_temp")),
-    Variable("wind_speed", "wind speed", "m/s", "speed", 0, 70, 0.1, 1.2, stuck_hours=18),
-    Variable("wind_gust", "wind gust", "m/s", "speed", 0, 90, 0.1, 1.8, stuck_hours=18),
-    Variable("wind_dir", "wind direction", "°", "angle", 0, 360, 1, 30.0, more="clockwise",
+    Variable("wind_speed", "wind speed", "anemometer", "m/s", "speed", 0, 70, 0.1, 1.2, stuck_hours=18),
+    Variable("wind_gust", "wind gust", "anemometer", "m/s", "speed", 0, 90, 0.1, 1.8, stuck_hours=18),
+    Variable("wind_dir", "wind direction", "vane", "°", "angle", 0, 360, 1, 30.0, more="clockwise",
              less="anticlockwise"),
-    Variable("pressure", "pressure", "hPa", "level", 550, 1090, 0.1, 1.5, stuck_hours=24),
-    Variable("visibility", "visibility", "m", "events", 0, 200_000, 1, 500.0, ceiling=2000),
-    Variable("precip_rate", "precipitation rate", "mm/h", "events", 0, 400, 0.1, 0.5),
-    Variable("freeze_point", "freeze point", "°C", "events", -60, 1, 0.1, 2.0),
-    Variable("grip", "grip", "", "events", 0, 1, 0.01, 0.15),
-    Variable("precip_type", "precipitation type", "", "events",
+    Variable("pressure", "pressure", "barometer", "hPa", "level", 550, 1090, 0.1, 1.5, stuck_hours=24),
+    Variable("visibility", "visibility", "weather", "m", "events", 0, 200_000, 1, 500.0, ceiling=2000),
+    Variable("precip_rate", "precipitation rate", "weather", "mm/h", "events", 0, 400, 0.1, 0.5),
+    Variable("freeze_point", "freeze point", "pavement", "°C", "events", -60, 1, 0.1, 2.0),
+    Variable("grip", "grip", "pavement", "", "events", 0, 1, 0.01, 0.15),
+    Variable("precip_type", "precipitation type", "weather", "", "events",
              classes=("none", "rain", "snow", "mixed", "frozen", "unidentified")),
-    Variable("surface_state", "surface state", "", "events",
+    Variable("surface_state", "surface state", "pavement", "", "events",
              classes=("dry", "damp", "wet", "chemically_wet", "frost", "snow", "slush", "ice")),
 )  # fmt: skip
 VARIABLES = {variable.name: variable for variable in _TABLE}
