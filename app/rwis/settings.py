@@ -21,7 +21,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from rwis.detection.tuning import Tuning
 from rwis.errors import InputError
-from rwis.sources.feeds import FeedSettings, state_feeds
+from rwis.sources.feeds.settings import FeedSettings, state_feeds
 from rwis.weather.units import UnitSystem
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import pytest
 from rwis.jobs.imports import import_batches
 from rwis.jobs.score import score_due
-from rwis.sources.files import read_readings
+from rwis.sources.read import read_readings
 
 from tests.fixtures.service import stored_alerts
 

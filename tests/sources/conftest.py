@@ -1,6 +1,6 @@
 import pytest
 from rwis.sources.batch import join_batches
-from rwis.sources.files import read_readings
+from rwis.sources.read import read_readings
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from pydantic import ValidationError
 from rwis.sources.batch import join_batches
-from rwis.sources.feeds import MetarSettings, open_feed
+from rwis.sources.feeds.settings import MetarSettings, open_feed
 
 from tests.sources.loopback import Loopback, serving
 from tests.sources.tables import rows

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from rwis.errors import UnavailableError
 from rwis.sources.batch import join_batches
-from rwis.sources.feeds import DigitrafficSettings, open_feed
+from rwis.sources.feeds.settings import DigitrafficSettings, open_feed
 
 from tests.sources.loopback import Loopback, serving
 from tests.sources.tables import rows

@@ -5,8 +5,8 @@ import tomllib
 from pathlib import Path
 
 from pydantic import TypeAdapter
-from rwis.sources.feeds import FeedSettings, open_feed
-from rwis.sources.files import read_stations
+from rwis.sources.feeds.settings import FeedSettings, open_feed
+from rwis.sources.read import read_stations
 from rwis.sources.push import parse_push
 
 DOCS = Path(__file__).parents[2] / "docs"

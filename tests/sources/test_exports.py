@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from rwis.errors import InputError, UnavailableError
 from rwis.sources.batch import join_batches
-from rwis.sources.feeds import FolderSettings, UrlSettings, open_feed
+from rwis.sources.feeds.settings import FolderSettings, UrlSettings, open_feed
 
 from tests.sources.loopback import Loopback, serving
 from tests.sources.tables import rows

@@ -7,7 +7,7 @@ import pytest
 from rwis.errors import InputError, UnavailableError
 from rwis.jobs.pull import pull_feeds
 from rwis.sources.batch import join_batches
-from rwis.sources.feeds import IemAsosSettings, IemRwisSettings, open_feed, state_feeds
+from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings, open_feed, state_feeds
 from rwis.store.readings import load_readings
 
 from tests.sources.iem_server import iem_server

@@ -23,8 +23,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 from rwis.errors import TooLargeError
-from rwis.sources.feeds import UrlSettings, open_feed
-from rwis.sources.files import read_readings
+from rwis.sources.feeds.settings import UrlSettings, open_feed
+from rwis.sources.read import read_readings
 from rwis.sources.push import parse_push
 
 found = {}

@@ -1,6 +1,6 @@
 import pytest
 from rwis.errors import InputError
-from rwis.sources.metar import precip_type
+from rwis.sources.columns.metar import precip_type
 
 from tests.sources.tables import rows
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from rwis.sources.batch import join_batches
-from rwis.sources.feeds import DigitrafficSettings, IemAsosSettings, IemRwisSettings, open_feed
-from rwis.sources.files import read_readings, read_stations
+from rwis.sources.feeds.settings import DigitrafficSettings, IemAsosSettings, IemRwisSettings, open_feed
+from rwis.sources.read import read_readings, read_stations
 from rwis.sources.push import parse_push
 from rwis.store.database import Database
 from rwis.store.readings import load_readings

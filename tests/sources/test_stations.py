@@ -1,6 +1,6 @@
 import pytest
 from rwis.errors import InputError
-from rwis.sources.files import read_station_file, read_stations
+from rwis.sources.read import read_station_file, read_stations
 
 from tests.sources.tables import problems, rows
 

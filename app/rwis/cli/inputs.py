@@ -59,7 +59,7 @@ class Inputs:
 
     def station_table(self) -> "pd.DataFrame | None":
         """Null where the file is silent, `kind` included, so that it overwrites nothing known."""
-        from rwis.sources.files import read_station_file
+        from rwis.sources.read import read_station_file
 
         if self.stations is None:
             return None
@@ -70,7 +70,7 @@ class Inputs:
     def batches(self, progress: Progress = quiet) -> "Iterator[Batch]":
         """Every file in turn, in bounded memory. A file can still be refused after its first batches."""
         from rwis.sources.batch import Skipped
-        from rwis.sources.files import read_readings
+        from rwis.sources.read import read_readings
 
         paths, said, rows = self._paths(), set[str](), 0
         for number, path in enumerate(paths):
@@ -107,7 +107,7 @@ class Inputs:
 
     def describe(self) -> None:
         """The printout of --dry-run."""
-        from rwis.sources.files import read_readings, read_station_file
+        from rwis.sources.read import read_readings, read_station_file
         from rwis.sources.preview import preview_readings, preview_stations
 
         if self.stations:
@@ -118,7 +118,7 @@ class Inputs:
             typer.echo(preview_readings(path, read_readings(path, self.mapping, self.timezone, self.prefix)))
 
     def _paths(self) -> list[Path]:
-        from rwis.sources.files import files_in
+        from rwis.sources.read import files_in
 
         others = [self.stations, self.mapping]
         return [

@@ -51,7 +51,7 @@ def add(
 @commands.command("import")
 def import_file(file: Path, mapping: inputs.MappingOption = None, prefix: inputs.PrefixOption = None) -> None:
     """Add the stations of a file, and update the known ones."""
-    from rwis.sources.files import read_stations
+    from rwis.sources.read import read_stations
     from rwis.store.stations import save_stations
 
     table = read_stations(file, mapping, prefix)

@@ -12,7 +12,7 @@ from rwis.errors import RwisError
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.feeds import Feed, FeedSettings, open_feed
+from rwis.sources.feeds.settings import Feed, FeedSettings, open_feed
 from rwis.store import pulse
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.readings import Intake, Saved

@@ -12,10 +12,10 @@ from rwis.snow.grains import CODES
 from rwis.snow.layers import Layer, Layering
 from rwis.snow.profile import profile_name
 from rwis.sources import limits
-from rwis.sources.cells.numbers import Numbers
-from rwis.sources.cells.texts import MISSING, distinct
-from rwis.sources.formats.delimited import DelimitedFile
-from rwis.sources.formats.table import join_chunks
+from rwis.sources.columns.cells.numbers import Numbers
+from rwis.sources.columns.cells.texts import MISSING, distinct
+from rwis.sources.files.delimited import DelimitedFile
+from rwis.sources.files.table import join_chunks
 from rwis.sources.mapping import Rule, Shape
 
 REQUIRED = ("profile", "top_mm", "bottom_mm")

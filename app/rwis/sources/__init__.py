@@ -1,1 +1,1 @@
-"""One module per feed or file format; each yields stations and readings."""
+"""Where readings come from: `feeds` fetch, `files` make a table of bytes, `columns` make readings of it."""

@@ -17,7 +17,7 @@ from pydantic import (
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.names import ROLES, measured
+from rwis.sources.columns.names import ROLES, measured
 
 ERROR_CODE = "error"
 MISSING_CODE = "missing"

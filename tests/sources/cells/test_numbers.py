@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rwis.sources.cells.numbers import plain_number
+from rwis.sources.columns.cells.numbers import plain_number
 
 
 @settings(derandomize=True)

@@ -1,0 +1,1 @@
+"""From a table to readings and stations: what its columns and cells mean."""

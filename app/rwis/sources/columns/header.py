@@ -1,0 +1,83 @@
+"""What each column of a table is for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rwis.errors import InputError
+from rwis.sources import limits
+from rwis.sources.columns.dialects import Dialect
+from rwis.sources.files.table import Table
+from rwis.sources.mapping import Rule, Shape
+from rwis.sources.columns.names import ROLES, measured, read_name
+from rwis.sources.columns.units import spelled
+
+
+class OtherTableError(InputError):
+    """The table is not of the kind wanted. In a workbook, another sheet may be."""
+
+
+@dataclass
+class Header:
+    table: Table
+    places: dict[str, int] = field(default_factory=dict)
+    """By role, or by the name of a readings table's column."""
+    rules: dict[str, Rule] = field(default_factory=dict)
+    units: list[str] = field(default_factory=list)
+    """The cells of a row of units, or empty texts."""
+
+    def name(self, meaning: str) -> str:
+        return self.table.header[self.places[meaning]]
+
+    def lacks(self, what: str, example: str, section: str = "columns") -> str:
+        names = ", ".join(repr(name[:40]) for name in self.table.header[:30] if name)
+        fix = f'name it in a mapping file, under [{section}]: "..." = "{example}"'
+        return f"no column for {what} among {names}; {fix}"
+
+
+def read_header(table: Table, shape: Shape, dialect: Dialect | None = None) -> Header:
+    """Also moves the table's start past a row of units."""
+    header = Header(table, units=[""] * len(table.header))
+    for place, rule in assign(table.header, shape, dialect).items():
+        if [name.casefold() for name in table.header].count(table.header[place].casefold()) > 1:
+            raise InputError(f"two columns are named {table.header[place]!r}; give each its own name")
+        header.places[rule.to], header.rules[rule.to] = place, rule
+    limits.within(len(header.places), limits.SENSOR_COLUMNS, "columns of readings", "leave some out")
+    if _is_units_row(header):
+        header.units = table.first_row
+        table.start += 1
+    return header
+
+
+def assign(names: Sequence[str], shape: Shape, dialect: Dialect | None = None) -> dict[int, Rule]:
+    """A rule for each name that is used, by its place. Of two for one column, the likelier name wins."""
+    ranked: list[tuple[int, int, Rule]] = []
+    known = [None if dialect else read_name(name) for name in names]
+    from_zero = {name.meaning for name in known if name and name.number == 0}
+    for place, (text, name) in enumerate(zip(names, known, strict=True)):
+        if rule := shape.rule(text):
+            if rule.to != "ignore" and any(other.to == rule.to and rank == -999 for rank, _, other in ranked):
+                raise InputError(
+                    f"the mapping makes two columns {rule.to}; a second sensor is, say, road_temp_2"
+                )
+            ranked.append((-999, place, rule))
+        elif dialect and (rule := dialect.rule(text)):
+            ranked.append((0, place, rule))
+        elif name:
+            number = 1 if name.number is None else name.number + (name.meaning in from_zero)
+            to = name.meaning + f"_{number}" * (number > 1)
+            if to in ROLES or measured(to):
+                ranked.append((name.rank, place, Rule(to=to)))
+    best: dict[str, tuple[int, Rule]] = {}
+    for _, place, rule in sorted(ranked, key=lambda entry: entry[:2]):
+        best.setdefault(rule.to, (place, rule))
+    return dict(sorted(best[to] for to in best if to != "ignore"))
+
+
+def _is_units_row(header: Header) -> bool:
+    """No cell is a number or a time, and one under a measured column is its unit."""
+    row = header.table.first_row
+    if any(row[place][:1].isdigit() for place in header.places.values()):
+        return False
+    stored = {"elevation": "m", "lat": "°", "lon": "°"}
+    stored |= {to: variable.unit for to in header.places if (variable := measured(to))}
+    return any(to in header.places and spelled(row[header.places[to]], unit) for to, unit in stored.items())

@@ -1,0 +1,102 @@
+"""Airport reports, made comparable with a roadside station's readings."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from rwis.sources.columns.units import conversion
+
+_TYPES = {
+    "frozen": r"FZ(RA|DZ)|PL|GR|GS|IC",
+    "snow": r"SN|SG",
+    "rain": r"RA|DZ",
+    "unidentified": r"UP",
+}
+_WEATHER = r"(?<!\S)[+-]?(?:SH|TS|FZ)?(?:DZ|RA|SN|SG|IC|PL|GR|GS|UP)+(?!\S)"
+"""Precipitation at the station: not near it (VC), recent (RE), or blown up from the ground (BL, DR)."""
+_TAIL = r" (?:RMK|TEMPO|BECMG|NOSIG)\b.*"
+
+
+def precip_type(codes: str) -> str:
+    """The class of a report's weather codes, such as "-RA BR"."""
+    falling = " ".join(re.findall(_WEATHER, codes))
+    found = [kind for kind, pattern in _TYPES.items() if re.search(pattern, falling)]
+    if "frozen" in found:
+        return "mixed" if "snow" in found or re.search(r"(?<!FZ)(RA|DZ)", falling) else "frozen"
+    return "mixed" if found[:2] == ["snow", "rain"] else [*found, "none"][0]
+
+
+def airport_readings(
+    readings: pd.DataFrame,
+    reports: "pd.Series[str] | None",
+    codes: "pd.Series[str] | None",
+    elevation: "pd.Series[float]",
+) -> pd.DataFrame:
+    """`pressure` comes as the altimeter setting, `precip_rate` as the amount since the routine report."""
+    if reports is not None:
+        reports = reports.fillna("")
+        if len(readings.columns) == 2:
+            readings = readings.join(_decoded(reports))
+        codes = reports.str.replace(_TAIL, "", regex=True) if codes is None else codes
+    if codes is not None:
+        codes = codes.fillna("")
+        types = codes.map({text: precip_type(text) for text in codes.unique()}).astype("str")
+        if reports is not None:
+            # A station that cannot sense precipitation reports none in any weather.
+            types = types.mask((types == "none") & reports.str.contains(r"\b(?:A[O0]1|PWINO)\b| // |^$"))
+        readings["precip_type"] = types
+    if "wind_dir" in readings and "wind_speed" in readings:
+        readings["wind_dir"] = readings["wind_dir"].mask(readings["wind_speed"] == 0)
+    if "pressure" in readings:
+        # The altimeter setting, taken back up through the standard atmosphere.
+        readings["pressure"] = (readings["pressure"] * (1 - 0.0065 * elevation / 288.15) ** 5.2559).round(2)
+    if "precip_rate" in readings:
+        readings["precip_rate"] = _hourly_amounts(readings, reports)
+    return readings
+
+
+def _hourly_amounts(readings: pd.DataFrame, reports: "pd.Series[str] | None") -> "pd.Series[float]":
+    """The gauge is emptied at the routine report before each hour, so only that one holds a whole hour."""
+    amounts, minutes = readings["precip_rate"], readings["time"].dt.minute
+    late = minutes >= 45
+    if reports is not None:
+        gauged = reports.str.contains(r"\b(?:A[O0]2A?|P\d{4})\b") & ~reports.str.contains(r"\bPNO\b")
+        amounts = amounts.fillna(0.0).where(gauged)
+        late &= ~reports.str.contains(r"^SPECI|MADISHF")
+    counts = pd.DataFrame({"station": readings["station"], "minute": minutes})[late].value_counts(sort=False)
+    usual = (
+        counts.sort_index()
+        .sort_values(ascending=False, kind="stable")
+        .reset_index()
+        .drop_duplicates("station")
+    )
+    return amounts.where(late & (minutes == readings["station"].map(usual.set_index("station")["minute"])))
+
+
+def _decoded(reports: "pd.Series[str]") -> pd.DataFrame:
+    """For a download that has the reports' text alone."""
+    body = reports.str.replace(_TAIL, "", regex=True)
+    wind = body.str.extract(r" (?:(\d{3})|VRB)(\d{2,3})(?:G(\d{2,3}))?(?:KT|(MPS))\b")
+    speed = np.where(wind[3].notna(), 1.0, conversion("knot", "m/s")[0])
+    whole = body.str.extract(r" (M?\d\d)/(M?\d\d)?(?!\S)").replace("M", "-", regex=True).astype(float)
+    tenths = (
+        reports.str.extract(r" T([01]\d{3})([01]\d{3})?(?!\S)").replace("^1", "-", regex=True).astype(float)
+    )
+    temperatures = (tenths / 10).fillna(whole)
+    miles = body.str.extract(r" [MP]?(?:(\d+) ?)??(?:(\d)/(\d\d?))?SM\b").astype(float)
+    miles[1] /= miles[2]
+    metres = (
+        body.str.extract(r" (\d{4})(?:NDV)?(?!\S)")[0].astype(float).mask(body.str.contains("CAVOK"), 9999.0)
+    )
+    setting = body.str.extract(r" (?:A(\d{4})|Q(\d{4}))\b").astype(float)
+    decoded = {
+        "air_temp": temperatures[0],
+        "dew_point": temperatures[1],
+        "wind_dir": wind[0].astype(float),
+        "wind_speed": wind[1].astype(float) * speed,
+        "wind_gust": wind[2].astype(float) * speed,
+        "visibility": (miles[[0, 1]].sum(axis=1, min_count=1) * conversion("mile", "m")[0]).fillna(metres),
+        "pressure": (setting[0] / 100 * conversion("inHg", "hPa")[0]).fillna(setting[1]),
+    }
+    return pd.DataFrame(decoded).round(4)

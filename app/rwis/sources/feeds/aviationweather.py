@@ -1,0 +1,100 @@
+"""METAR reports from aviationweather.gov, as references."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from math import ceil
+from typing import Any
+
+import pandas as pd
+
+from rwis.errors import TooLargeError
+from rwis.sources.batch import Batch, join_stations
+from rwis.sources.feeds.settings import MetarSettings
+from rwis.sources.files.records import Record, record_table
+from rwis.sources.feeds.http import Provider, from_json, provider, stamp
+from rwis.sources.mapping import Mapping
+from rwis.sources.columns.readings import Reader
+
+RECORD_CAP = 400
+"""A reply stops at so many reports, and does not say that it did."""
+_HOUR = timedelta(hours=1)
+_WINDOW = timedelta(hours=24)
+_IDS_PER_REQUEST = 100
+_SMALLEST_BOX_DEGREES = 0.05
+_FIELDS = ("icaoId", "obsTime", "rawOb", "wxString", "precip")
+"""A report leaves out what it has no value for, and for these that is itself a reading."""
+
+_Area = tuple[str, ...] | tuple[float, float, float, float]
+
+
+class MetarFeed:
+    overlap = timedelta(hours=3)
+    history: timedelta | None = timedelta(days=15)
+
+    def __init__(self, settings: MetarSettings) -> None:
+        self.settings, self.name = settings, settings.name
+
+    def stations(self) -> pd.DataFrame:
+        """Those that have just reported. Each batch also carries its own."""
+        now = datetime.now(UTC)
+        return join_stations(batch.stations for batch in self.readings(now - 2 * _HOUR, now))
+
+    def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
+        ids = self.settings.stations
+        groups: list[_Area] = [ids[at : at + _IDS_PER_REQUEST] for at in range(0, len(ids), _IDS_PER_REQUEST)]
+        since = max(since, datetime.now(UTC) - (self.history or _WINDOW))
+        with provider(self.settings) as service:
+            while since < until:
+                end = min(since + _WINDOW, until)
+                areas = [self.settings.bbox] if self.settings.bbox else groups
+                hours = ceil((end - since) / _HOUR)
+                reports = [report for area in areas for report in self._reports(service, area, end, hours)]
+                unique = {(report["obsTime"], report["icaoId"]): report for report in reversed(reports)}
+                wanted = [
+                    unique[key] for key in sorted(unique) if since.timestamp() <= key[0] < end.timestamp()
+                ]
+                table = record_table("JSON", wanted, _FIELDS)
+                batch = next(Reader(table, Mapping(prefix=self.settings.prefix, decimal=".")).batches())
+                if batch.stations is not None:
+                    batch.stations["source"] = self.name
+                batch.until = since = end
+                yield batch
+
+    def _reports(self, service: Provider, area: _Area, end: datetime, hours: int) -> list[Record]:
+        """A full reply may be a cut one, so it is asked for again in halves: of time, then of the area."""
+        selection = "bbox" if self.settings.bbox else "ids"
+        query = {
+            selection: ",".join(map(str, area)),
+            "format": "json",
+            "date": stamp(end),
+            "hours": str(hours),
+        }
+        reports = service.get(f"{self.settings.url.rstrip('/')}/api/data/metar", from_json(_checked), query)
+        if len(reports) < RECORD_CAP:
+            return reports
+        if hours > 1:
+            late = hours // 2
+            return self._reports(service, area, end, late) + self._reports(
+                service, area, end - late * _HOUR, hours - late
+            )
+        return [report for half in _halves(area) for report in self._reports(service, half, end, hours)]
+
+
+def _checked(reply: Any) -> list[Record]:
+    return [report | {"obsTime": int(report["obsTime"]), "icaoId": str(report["icaoId"])} for report in reply]
+
+
+def _halves(area: _Area) -> list[_Area]:
+    match area:
+        case (float(south), float(west), float(north), float(east)):
+            lat, lon = (south + north) / 2, (west + east) / 2
+            if north - south > max(east - west, _SMALLEST_BOX_DEGREES):
+                return [(south, west, lat, east), (lat, west, north, east)]
+            if east - west > _SMALLEST_BOX_DEGREES:
+                return [(south, west, north, lon), (south, lon, north, east)]
+        case (str(), str(), *_):
+            ids = tuple(map(str, area))
+            return [ids[: len(ids) // 2], ids[len(ids) // 2 :]]
+    raise TooLargeError(
+        f"one place has {RECORD_CAP} or more reports in an hour, which is all that a reply holds"
+    )

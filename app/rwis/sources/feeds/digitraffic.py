@@ -1,0 +1,130 @@
+"""Fintraffic's Digitraffic: Finland's road weather stations. The data are under CC BY 4.0."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import pandas as pd
+
+from rwis.errors import RwisError
+from rwis.sources.batch import Batch, no_readings
+from rwis.sources.feeds.settings import DigitrafficSettings
+from rwis.sources.files.records import Record, record_table
+from rwis.sources.feeds.geojson import feature_stations
+from rwis.sources.feeds.http import Provider, from_json, provider, stamp
+from rwis.sources.mapping import Mapping
+from rwis.sources.columns.readings import Reader
+from rwis.weather.variables import ERROR_SUFFIX
+
+# By sensor id, since the names have changed over the years.
+_SENSORS = {
+    1: "air_temp", 3: "road_temp", 5: "road_temp_2", 7: "subsurface_temp", 8: "subsurface_temp_2",
+    9: "dew_point", 10: "freeze_point", 11: "freeze_point_2", 16: "wind_speed", 17: "wind_gust",
+    18: "wind_dir", 19: "pressure", 21: "humidity", 22: "precip_type", 23: "precip_rate", 25: "precip_type",
+    26: "visibility", 27: "surface_state", 28: "surface_state_2", 58: "visibility", 176: "grip",
+}  # fmt: skip
+_ROAD = [
+    "sensor fault",
+    "dry",
+    "moist",
+    "wet",
+    "wet and salted",
+    "frost",
+    "snow",
+    "ice",
+    "chemically wet",
+    "slush",
+]
+_FORMS = ["none", "unidentified", "drizzle", "rain", "snow", "mixed", "mixed", "hail", "ice crystals",
+          "snow grains", "graupel", "freezing drizzle", "freezing rain"]  # fmt: skip
+_CODES = {
+    # Sensor 22 tells how much falls, and of the kind only whether it may be snow or sleet.
+    22: dict(enumerate(["none", *["unidentified"] * 6])),
+    25: dict(enumerate(_FORMS, 7)),
+    27: dict(enumerate(_ROAD)),
+    28: dict(enumerate(_ROAD)),
+}
+_VISIBILITY_KM = 26
+_UNITS: dict[Any, str] = {"temperature": "°C", "pressure": "hPa", "visibility": "m"}
+_HEADERS = {"Digitraffic-User": "rwis-monitor"}
+_KEPT = timedelta(hours=24)
+_STATIONS_PER_BATCH = 50
+_FAILURES_IN_A_ROW = 3
+
+
+class DigitrafficFeed:
+    overlap = timedelta(hours=1)
+    history: timedelta | None = _KEPT
+
+    def __init__(self, settings: DigitrafficSettings) -> None:
+        self.settings, self.name = settings, settings.name
+        self.url = settings.url.rstrip("/") + "/api/weather/v1/stations"
+
+    def stations(self) -> pd.DataFrame:
+        with provider(self.settings, _HEADERS) as service:
+            return self._stations(service, self.settings.prefix)
+
+    def _stations(self, service: Provider, prefix: str | None) -> pd.DataFrame:
+        def read(reply: Any) -> pd.DataFrame:
+            features = [
+                feature
+                for feature in reply["features"]
+                if feature["properties"].get("collectionStatus") != "REMOVED_PERMANENTLY"
+                and (not self.settings.stations or feature["id"] in self.settings.stations)
+            ]
+            return feature_stations(
+                features, lambda properties: {"name": properties.get("name")}, self.name, prefix
+            )
+
+        return service.get(self.url, from_json(read))
+
+    def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
+        """History comes one station at a time, so only the last batch moves the watermark."""
+        since = max(since, datetime.now(UTC) - _KEPT + timedelta(minutes=1))
+        query = {"from": stamp(since), "to": stamp(until)}
+        mapping = Mapping(prefix=self.settings.prefix, decimal=".", units=_UNITS)
+        failure: RwisError | None = None
+        failures = 0
+        with provider(self.settings, _HEADERS) as service:
+            ids = self._stations(service, None)["station"].tolist() if since < until else []
+            for first in range(0, len(ids), _STATIONS_PER_BATCH):
+                records: list[Record] = []
+                for station in ids[first : first + _STATIONS_PER_BATCH]:
+                    try:
+                        url = f"{self.url}/{int(station)}/data/history"
+                        records += service.get(
+                            url, from_json(station_records), query, absent=b'{"values": []}'
+                        )
+                        failures = 0
+                    except RwisError as error:
+                        failure, failures = type(error)(f"station {station}: {error}"), failures + 1
+                        if failures == _FAILURES_IN_A_ROW:
+                            break
+                table = record_table("JSON", records, ["station", "time", "air_temp"])
+                yield from Reader(table, mapping).batches()
+                if failures == _FAILURES_IN_A_ROW:
+                    break
+        if failure:
+            raise failure
+        yield Batch(no_readings(), until=until)
+
+
+def station_records(reply: Any) -> list[Record]:
+    """One record per time, from a station's history or latest values.
+
+    Of two sensors for one column, the higher id is the finer one and counts.
+    """
+    records: defaultdict[tuple[int, str], Record] = defaultdict(dict)
+    values = reply["values"] if "values" in reply else reply["sensorValues"]
+    for entry in sorted(values, key=lambda entry: entry["id"]):
+        sensor, value = entry["id"], entry.get("value")
+        if sensor in _SENSORS and value is not None:
+            record = records[entry["stationId"], entry["measuredTime"]]
+            value = round(value * 1000, 4) if sensor == _VISIBILITY_KM else value
+            record[_SENSORS[sensor]] = _CODES.get(sensor, {}).get(value, value)
+            if entry.get("reliability") == "FAULTY":
+                record[_SENSORS[sensor] + ERROR_SUFFIX] = "marked faulty by Fintraffic"
+    return [
+        {"station": station, "time": time} | record for (station, time), record in sorted(records.items())
+    ]

@@ -1,0 +1,98 @@
+"""The Iowa Environmental Mesonet: road weather stations, and airports as references."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from rwis.errors import InputError
+from rwis.sources.batch import Batch, join_batches
+from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings
+from rwis.sources.read import IEM_NO_RESULTS, read_body
+from rwis.sources.feeds.geojson import feature_stations
+from rwis.sources.feeds.http import PassingError, from_json, provider, stamp
+from rwis.sources.mapping import Mapping
+
+_WINDOW = timedelta(days=5)
+_LOWEST_M = -450
+"""IEM writes an unknown elevation as null, or as -99 or -999."""
+
+
+class _IemFeed:
+    script: ClassVar[str]
+    query: ClassVar[dict[str, str]]
+    kind: ClassVar[str]
+    overlap = timedelta(hours=6)
+    history: timedelta | None = None
+
+    def __init__(self, settings: IemRwisSettings | IemAsosSettings) -> None:
+        self.settings, self.name = settings, settings.name
+        self.url = settings.url.rstrip("/")
+        self.prefix = settings.network if settings.prefix is None and self.kind == "awos" else settings.prefix
+
+    def stations(self) -> pd.DataFrame:
+        def facts(properties: Any) -> dict[str, Any]:
+            elevation = properties.get("elevation")
+            known = elevation is not None and elevation > _LOWEST_M and elevation != -99
+            return {
+                "name": properties.get("sname"),
+                "elevation": elevation if known else None,
+                "kind": self.kind,
+            }
+
+        parse = from_json(lambda reply: feature_stations(reply["features"], facts, self.name, self.prefix))
+        with provider(self.settings) as iem:
+            stations = iem.get(f"{self.url}/geojson/network/{self.settings.network}.geojson", parse)
+        if stations.empty:
+            raise InputError(
+                f"IEM lists no stations in {self.settings.network}; check the state or the network"
+            )
+        return stations
+
+    def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
+        """A reply can stop at any line and still look whole, but it is sorted by time.
+
+        So each request starts at the last time received, and a stretch counts as empty only when two
+        replies agree that it is.
+        """
+        doubted = False
+        with provider(self.settings) as iem:
+            while since < until:
+                end = min(since + _WINDOW, until)
+                query = self.query | {
+                    "network": self.settings.network,
+                    "sts": stamp(since),
+                    "ets": stamp(end),
+                }
+                batch = iem.get(f"{self.url}/cgi-bin/request/{self.script}", self._parse, query)
+                last = (
+                    min(batch.readings["time"].max().to_pydatetime(), end) if len(batch.readings) else since
+                )
+                # What is missing from so near the end is within the next pull's overlap.
+                at_the_end = end == until and last > since and until - last < self.overlap / 3
+                if at_the_end or (doubted and last <= since):
+                    since, doubted = end, False
+                else:
+                    since, doubted = max(last, since), last <= since
+                batch.until = since
+                yield batch
+
+    def _parse(self, body: bytes) -> Batch:
+        if not body.startswith(IEM_NO_RESULTS):
+            if not body.startswith(b"station,"):
+                raise PassingError(f"sent something other than readings: {body[:60]!r}")
+            if not body.endswith(b"\n"):
+                raise PassingError("sent a reply that is cut short")
+        return join_batches(read_body(body, Mapping(prefix=self.prefix, timezone="UTC", decimal=".")))
+
+
+class RwisFeed(_IemFeed):
+    script, kind = "rwis.py", "rwis"
+    query: ClassVar = {"stations": "_ALL", "tz": "UTC", "what": "txt"}
+
+
+class AsosFeed(_IemFeed):
+    script, kind = "asos.py", "awos"
+    # Routine and special reports; the five-minute ones have no temperature.
+    query: ClassVar = {"data": "all", "report_type": "3,4", "tz": "UTC", "elev": "yes", "format": "onlycomma"}

@@ -1,0 +1,80 @@
+"""Excel workbooks: one table per sheet. A sheet is read whole, so its size is checked first."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import islice
+from typing import IO
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from rwis.errors import InputError
+from rwis.sources import limits
+from rwis.sources.files.table import CHUNK_ROWS, HEAD_LINES, Chunk, Opener, Table, headed_table, text_chunk
+from rwis.sources.mapping import Shape
+
+_CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})""")
+_AS_CSV = "save the sheet as CSV"
+
+
+def excel_tables(opener: Opener, shape: Shape) -> Iterator[Table]:
+    with opener() as raw:
+        try:
+            _check_size(raw)
+            raw.seek(0)
+            book = CalamineWorkbook.from_filelike(raw)
+            if shape.sheet is not None and shape.sheet not in book.sheet_names:
+                raise InputError(f"there is no sheet {shape.sheet!r}, only {', '.join(book.sheet_names)}")
+            for name in book.sheet_names if shape.sheet is None else [shape.sheet]:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                if sheet.height:
+                    head = list(islice(_rows(sheet), HEAD_LINES))
+                    yield headed_table(f"Excel sheet {name!r}", head, shape, partial(_chunks, sheet))
+        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise InputError(f"this is not an Excel workbook that can be read ({error})") from None
+
+
+def _check_size(raw: IO[bytes]) -> None:
+    limits.within(raw.seek(0, 2), limits.WORKBOOK_BYTES // 4, "bytes in a workbook", _AS_CSV)
+    raw.seek(0)
+    if raw.read(2) != b"PK":
+        return
+    with zipfile.ZipFile(raw) as archive:
+        if not any(name.endswith("workbook.xml") for name in archive.namelist()):
+            raise InputError(
+                "this is a zip archive, not an .xlsx workbook; unpack it, or save it as .xlsx or CSV"
+            )
+        unpacked = sum(part.file_size for part in archive.infolist())
+        limits.within(unpacked, limits.WORKBOOK_BYTES, "bytes in a workbook once unpacked", _AS_CSV)
+        for part in archive.infolist():
+            # A sheet takes memory for every cell up to its farthest one, filled or not.
+            rows = columns = 0
+            with archive.open(part) as stream:
+                text = b""
+                while block := stream.read(limits.MIB):
+                    text = text[-32:] + block
+                    for letters, digits in dict(_CELL.findall(text)).items():
+                        place = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
+                        rows, columns = max(rows, int(digits)), max(columns, place)
+                    limits.within(rows * columns, limits.SHEET_CELLS, "cells in a sheet", _AS_CSV)
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
+    return ([_text(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _chunks(sheet: CalamineSheet, places: Sequence[int], start: int) -> Iterator[Chunk]:
+    rows = islice(_rows(sheet), start - 1, None)
+    while some := list(islice(rows, CHUNK_ROWS // 5)):
+        lines, start = range(start, start + len(some)), start + len(some)
+        yield text_chunk(some, lines, places, min(start / sheet.height, 1))
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, datetime):
+        # Excel holds a time as a fraction of a day, which can fall just short of the second.
+        return (cell + timedelta(seconds=0.5)).isoformat(timespec="seconds")
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,94 @@
+"""A table as a file holds it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from rwis.sources import limits
+from rwis.sources.batch import Skipped
+from rwis.sources.mapping import Shape
+from rwis.sources.columns.names import read_name
+
+Cells: TypeAlias = Any
+"""An Arrow array. An empty cell is null."""
+Opener = Callable[[], IO[bytes]]
+
+HEAD_LINES = 60
+"""How far down a header is looked for."""
+CHUNK_ROWS = 50_000
+
+
+@dataclass
+class Chunk:
+    cells: dict[int, Cells]
+    """By the column's place in the header."""
+    lines: NDArray[np.int64]
+    done: float = 1.0
+    skipped: Skipped = field(default_factory=Skipped)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: NDArray[np.intp]) -> "Chunk":
+        cells = {place: column.take(rows) for place, column in self.cells.items()}
+        return Chunk(cells, self.lines[rows], self.done, self.skipped)
+
+
+@dataclass
+class Table:
+    format: str
+    header: list[str]
+    read: Callable[[Sequence[int], int], Iterator[Chunk]]
+    """Gives these columns from this line on. It may be called again."""
+    start: int = 1
+    """The first line after the header."""
+    first_row: list[str] = field(default_factory=list)
+    above: list[list[str]] = field(default_factory=list)
+    """The lines before the header."""
+    delimiter: str = ""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        limits.within(len(self.header), limits.COLUMNS, "columns", "remove those that are not needed")
+        self.header = [name.strip() for name in self.header]
+        self.first_row = ([cell.strip() for cell in self.first_row] + [""] * len(self.header))[
+            : len(self.header)
+        ]
+
+    def chunks(self, places: Iterable[int]) -> Iterator[Chunk]:
+        return self.read(sorted(set(places)), self.start)
+
+
+def familiarity(row: Sequence[str], shape: Shape) -> int:
+    """How many cells of a row are names of columns. The header is the row that has most."""
+    return sum(1 for cell in set(row[: limits.COLUMNS]) if cell and (read_name(cell) or shape.rule(cell)))
+
+
+def headed_table(
+    format: str, head: list[list[str]], shape: Shape, read: Callable[[Sequence[int], int], Iterator[Chunk]]
+) -> Table:
+    """The table whose header is among these first rows."""
+    if shape.header:
+        return Table(format, list(shape.header), read, 1, head[0])
+    place = max(range(len(head)), key=lambda n: (familiarity(head[n], shape), any(head[n]), -n))
+    return Table(format, head[place], read, place + 2, [*head, []][place + 1], head[:place])
+
+
+def text_chunk(
+    rows: Sequence[Sequence[str]], lines: Sequence[int], places: Sequence[int], done: float
+) -> Chunk:
+    """A chunk from rows of text. A short row ends in empty cells."""
+    cells = {
+        place: pa.array([row[place] or None if place < len(row) else None for row in rows], pa.string())
+        for place in places
+    }
+    return Chunk(cells, np.array(lines, np.int64), done)
+
+
+def join_chunks(chunks: Sequence[Chunk]) -> Chunk:
+    cells = {place: pa.concat_arrays([chunk.cells[place] for chunk in chunks]) for place in chunks[0].cells}
+    return Chunk(cells, np.concatenate([chunk.lines for chunk in chunks]))
