@@ -12,7 +12,7 @@ import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 from rwis.evaluation.simulation import simulate
 from rwis.predictors.classes import CLASS_COUNT, ClassScale, cut
-from rwis.predictors.hmm import WINDOW, Hmms
+from rwis.predictors.hmm.model import WINDOW, Hmms
 from rwis.weather.neighbours import nearest, places
 from rwis.weather.sensors import take_rows
 

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsError
 
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
 from rwis.errors import InputError
 from rwis.sources.feeds.settings import FeedSettings, state_feeds
 from rwis.weather.units import UnitSystem

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from rwis.detection.replay import replay
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
 from rwis.detection.verdicts import STATUSES, Alert, Verdicts
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.weather.grid import Grid

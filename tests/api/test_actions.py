@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from rwis.store.orders import load_orders
+from rwis.store.actions import load_actions
 from rwis.weather.grid import time_of
 
 from tests.api.network import Network
@@ -12,7 +12,7 @@ def alert_of(api, sensor):
 
 def orders(network):
     with network.database.read() as connection:
-        return [(order.action, order.column, order.start) for order in load_orders(connection)]
+        return [(order.action, order.column, order.start) for order in load_actions(connection)]
 
 
 def test_the_trail_says_who_did_what_and_scoring_keeps_it(api, network):

@@ -1,4 +1,4 @@
-from rwis.store.orders import load_orders
+from rwis.store.actions import load_actions
 
 
 def test_a_station_has_the_worst_status_of_its_sensors(api, fixed):
@@ -31,7 +31,7 @@ def test_geojson_puts_longitude_first_and_keeps_stations_with_no_position(api, e
 def test_adding_correcting_and_moving(api, empty):
     def replaced():
         with empty.database.read() as connection:
-            return [order.action for order in load_orders(connection)]
+            return [order.action for order in load_actions(connection)]
 
     new = {"id": "A", "name": "Pass", "kind": "awos", "lat": 45, "lon": -93, "elevation": 300, "route": "7"}
     assert new.items() <= api.post("/stations", new, status=201).items()

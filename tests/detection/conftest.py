@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 from rwis.detection.engine import score
-from rwis.detection.training import train
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
+from rwis.detection.training.train import train
 from rwis.evaluation.simulation import simulate
 
 

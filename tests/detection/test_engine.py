@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from rwis.detection.engine import score
 from rwis.detection.model import Model
+from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.tuning import Tuning
-from rwis.detection.verdicts import Order, Verdicts
+from rwis.detection.verdicts import OperatorAction, Verdicts
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.store.bundles import read_bundle, write_bundle
 from rwis.weather.grid import Grid
@@ -42,8 +42,8 @@ def test_hour_by_hour_through_storage_equals_all_at_once(network, troubled, tmp_
     ids = [*troubled.sensors.ids, f"{troubled.sensors.ids[0]}_2"]
     grid = Grid(Sensors(ids), troubled.start, np.vstack([troubled.values, late]), troubled.impossible)
     orders = [
-        Order("maintenance", network.roadside[5], None, grid.start + 8, grid.start + 20),
-        Order("replaced", network.roadside[1], "road_temp", grid.start + 60),
+        OperatorAction("maintenance", network.roadside[5], None, grid.start + 8, grid.start + 20),
+        OperatorAction("replaced", network.roadside[1], "road_temp", grid.start + 60),
     ]
     whole = score(network.model, None, grid, network.stations, Tuning(), orders)
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from rwis.detection.causes import CAUSES
-from rwis.detection.events import MEMORY, EventModel, fit_events
+from rwis.detection.alerts.sentences import CAUSES
+from rwis.detection.checks.events.check import MEMORY, EventModel, fit_events
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.evaluation.simulation import simulate
 from rwis.store.bundles import read_bundle, write_bundle

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from rwis.detection.causes import explain
+from rwis.detection.alerts.sentences import explain
 from rwis.evaluation.faults import Fault, seed_faults
 
 from tests.detection.networks import DAY, about, changed, of_station, said

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from rwis.detection.patterns import CLOCK, DRIFT, GAIN, NOISE, OFFSET, STUCK, WINDOW, Series
-from rwis.predictors.baseline_inputs import ANGLE, LEVEL, SPEED
+from rwis.detection.checks.residuals.patterns import CLOCK, DRIFT, GAIN, NOISE, OFFSET, STUCK, WINDOW, Series
+from rwis.predictors.neighbours.inputs import ANGLE, LEVEL, SPEED
 
 
 def week(seed):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from rwis.detection.engine import score
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
 from rwis.weather.stations import station_table
 from rwis.weather.variables import VARIABLES
 

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from rwis.detection.renewal import compare, next_training
 from rwis.detection.replay import replay
 from rwis.detection.roster import adopt
-from rwis.detection.training import train
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
+from rwis.detection.training.promotion import compare, next_training
+from rwis.detection.training.train import train
 from rwis.errors import InputError
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.evaluation.simulation import simulate

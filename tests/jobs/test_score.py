@@ -3,14 +3,14 @@ import shutil
 import numpy as np
 import pytest
 from rwis.detection.replay import replay
-from rwis.detection.verdicts import STATUSES, Order
+from rwis.detection.verdicts import STATUSES, OperatorAction
 from rwis.errors import ConflictError
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import train_now
 from rwis.store import scoring, tables
+from rwis.store.actions import add_order
 from rwis.store.alerts import change_alert
-from rwis.store.orders import add_order
 from rwis.store.verdicts import NUMBERS, load_verdicts
 from rwis.weather.grid import hourly_grid
 
@@ -99,7 +99,7 @@ def test_a_reading_later_than_the_window_is_stored_but_not_rescored(site):
 
 def test_an_order_for_past_hours_is_obeyed(site):
     with site.database.write() as connection:
-        add_order(connection, Order("maintenance", monitored(), "air_temp", hour(200), hour(205)))
+        add_order(connection, OperatorAction("maintenance", monitored(), "air_temp", hour(200), hour(205)))
     site.score()
     found = verdicts(site.database, 199, 206)
     paused = found.status[found.sensors.rows([f"{monitored()}.air_temp"])[0]] == STATUSES.index("maintenance")

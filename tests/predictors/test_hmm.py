@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from rwis.predictors.hmm import WINDOW, Hmms
+from rwis.predictors.hmm.model import WINDOW, Hmms
 
 
 def strings(hours=480):

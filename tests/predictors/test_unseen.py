@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from rwis.predictors.unseen import changes, known_string
+from rwis.predictors.hmm.unseen import changes, known_string
 
 
 def string(text):

@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from rwis.predictors.viterbi import best_emissions, best_paths, last_states
+from rwis.predictors.hmm.viterbi import best_emissions, best_paths, last_states
 
 
 def logs(probabilities):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 from rwis.sources.feeds.settings import FeedSettings, open_feed
-from rwis.sources.read import read_stations
 from rwis.sources.push import parse_push
+from rwis.sources.read import read_stations
 
 DOCS = Path(__file__).parents[2] / "docs"
 

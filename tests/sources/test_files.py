@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rwis.errors import InputError, RwisError
 from rwis.sources.batch import join_batches
-from rwis.sources.read import read_body, read_readings, read_stations
 from rwis.sources.files import delimited
 from rwis.sources.mapping import Mapping
+from rwis.sources.read import read_body, read_readings, read_stations
 
 from tests.sources.tables import problems, rows
 

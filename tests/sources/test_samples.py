@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 from rwis.sources.batch import join_batches
 from rwis.sources.feeds.settings import DigitrafficSettings, IemAsosSettings, IemRwisSettings, open_feed
-from rwis.sources.read import read_readings, read_stations
 from rwis.sources.push import parse_push
+from rwis.sources.read import read_readings, read_stations
 from rwis.store.database import Database
 from rwis.store.readings import load_readings
 from rwis.store.stations import load_stations

@@ -3,9 +3,9 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 import sqlalchemy as sa
-from rwis.detection.verdicts import Alert, Order
+from rwis.detection.verdicts import Alert, OperatorAction
+from rwis.store.actions import add_order
 from rwis.store.alerts import alerts_since, change_alert, dismissed_before, last_sequence, record_alerts
-from rwis.store.orders import add_order
 from rwis.store.stations import save_stations
 from rwis.store.tables import alert_trail, alerts
 
@@ -68,8 +68,8 @@ def test_training_hears_of_alerts_that_were_dismissed_while_open(connection):
     save_stations(connection, pd.DataFrame({"station": ["A"]}))
     record_alerts(connection, [replace(FAULT, cleared_at=110)], 100)
     change_alert(connection, 1, "dismissed", "kim", state="dismissed", closed_by="kim")
-    add_order(connection, Order("dismissed", "A", "road_temp", 110))
+    add_order(connection, OperatorAction("dismissed", "A", "road_temp", 110))
     assert dismissed_before(connection, 5000) == []
-    add_order(connection, Order("dismissed", "A", "air_temp", 110))
+    add_order(connection, OperatorAction("dismissed", "A", "air_temp", 110))
     assert dismissed_before(connection, 110) == []
     assert dismissed_before(connection, 5000) == [replace(FAULT, cleared_at=110)]

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 from rwis.errors import ConflictError, InputError, NotFoundError
-from rwis.store.orders import load_orders
+from rwis.store.actions import load_actions
 from rwis.store.stations import load_stations, move_station, restore_station, retire_station, save_stations
 
 
@@ -23,7 +23,7 @@ def station(connection):
 def test_another_source_adds_facts_and_erases_none(connection):
     save(connection, district="Metro", name=None, lat=45.004, lon=-93.0)
     assert station(connection)[["name", "district", "source"]].tolist() == ["Bridge", "Metro", "MN_RWIS"]
-    assert load_orders(connection) == []
+    assert load_actions(connection) == []
 
 
 @pytest.mark.parametrize("source", [None, "WI_RWIS"])
@@ -36,7 +36,7 @@ def test_one_id_at_two_places_is_refused(connection, source):
 def test_a_feed_may_move_its_own_station_which_then_starts_afresh(connection):
     save(connection, "MN_RWIS", lat=44.0, lon=-93.0)
     assert station(connection).lat == 44
-    assert [order.action for order in load_orders(connection)] == ["replaced"]
+    assert [order.action for order in load_actions(connection)] == ["replaced"]
 
 
 def test_an_operators_position_outranks_the_feeds(connection):
@@ -44,7 +44,7 @@ def test_an_operators_position_outranks_the_feeds(connection):
     save(connection, "MN_RWIS", lat=45.0, lon=-93.0, elevation=250.0)
     assert station(connection).lat == 46
     assert pd.isna(station(connection).elevation)
-    assert len(load_orders(connection)) == 1
+    assert len(load_actions(connection)) == 1
 
 
 def test_bad_moves_are_refused(connection):
@@ -57,6 +57,6 @@ def test_bad_moves_are_refused(connection):
 def test_retiring_is_one_order_that_restoring_ends(connection):
     retire_station(connection, "A", "kim")
     retire_station(connection, "A", "kim")
-    assert [(order.action, order.stop) for order in load_orders(connection)] == [("retired", None)]
+    assert [(order.action, order.stop) for order in load_actions(connection)] == [("retired", None)]
     restore_station(connection, "A")
-    assert load_orders(connection)[0].stop is not None
+    assert load_actions(connection)[0].stop is not None

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 from playwright.sync_api import expect
 from rwis.detection.replay import replay
-from rwis.detection.tuning import Tuning
+from rwis.detection.settings import Tuning
 from rwis.evaluation.simulation import simulate
 from rwis.weather.grid import hourly_grid
 from rwis.weather.stations import station_table

@@ -52,7 +52,7 @@ def check(
         return inputs.describe()
 
     from rwis.cli.check_files import write_alerts, write_scores
-    from rwis.detection.causes import explain
+    from rwis.detection.alerts.sentences import explain
     from rwis.detection.replay import replay
     from rwis.settings import load_settings
     from rwis.weather.grid import first_hour_from, hourly_grid, strays

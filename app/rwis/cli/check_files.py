@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from rwis.detection.causes import explain
+from rwis.detection.alerts.sentences import explain
 from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Alert, Verdicts
 from rwis.progress import Progress
 from rwis.spreadsheets import as_text

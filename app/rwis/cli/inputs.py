@@ -107,8 +107,8 @@ class Inputs:
 
     def describe(self) -> None:
         """The printout of --dry-run."""
-        from rwis.sources.read import read_readings, read_station_file
         from rwis.sources.preview import preview_readings, preview_stations
+        from rwis.sources.read import read_readings, read_station_file
 
         if self.stations:
             typer.echo(

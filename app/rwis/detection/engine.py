@@ -13,9 +13,9 @@ import pandas as pd
 from rwis.detection.model import Model
 from rwis.detection.roster import adopt, enrol, follow_moves
 from rwis.detection.scoring import Scoring
+from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.tuning import Tuning
-from rwis.detection.verdicts import Alert, Order, Verdicts
+from rwis.detection.verdicts import Alert, OperatorAction, Verdicts
 from rwis.progress import Progress, quiet
 from rwis.weather.grid import Grid
 
@@ -36,7 +36,7 @@ def score(
     grid: Grid,
     stations: pd.DataFrame,
     tuning: Tuning,
-    orders: Sequence[Order] = (),
+    orders: Sequence[OperatorAction] = (),
     progress: Progress = quiet,
 ) -> Scored:
     """Score the grid's hours, which must follow the state's. The state that is passed in is not changed.

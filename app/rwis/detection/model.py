@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rwis.detection.events import EventModel
-from rwis.detection.judge import Judge
+from rwis.detection.checks.events.check import EventModel
+from rwis.detection.checks.residuals.classifier import Judge
+from rwis.detection.settings import Tuning
 from rwis.detection.state import Window
-from rwis.detection.tuning import Tuning
-from rwis.predictors.baseline import Baseline
 from rwis.predictors.bundle import Bundle
+from rwis.predictors.neighbours.baseline import Baseline
 from rwis.predictors.panel import Panel
 from rwis.weather.sensors import Floats, Rows, Sensors
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rwis.detection.engine import score
-from rwis.detection.renewal import MIN_HOURS, compare, next_training
+from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.training import train
-from rwis.detection.tuning import Tuning
+from rwis.detection.training.promotion import MIN_HOURS, compare, next_training
+from rwis.detection.training.train import train
 from rwis.detection.verdicts import Alert, Verdicts
 from rwis.errors import InputError
 from rwis.progress import Progress, quiet

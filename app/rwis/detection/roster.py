@@ -7,8 +7,8 @@ import pandas as pd
 
 from rwis.detection.model import Model
 from rwis.detection.state import TRUSTED, Memory, State, Window
-from rwis.predictors.baseline import Baseline, Surroundings
-from rwis.predictors.baseline_inputs import NEIGHBOURS
+from rwis.predictors.neighbours.baseline import Baseline, Surroundings
+from rwis.predictors.neighbours.inputs import NEIGHBOURS
 from rwis.weather.neighbours import nearest, places
 from rwis.weather.sensors import Rows, Sensors
 

@@ -7,25 +7,25 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from rwis.detection.alerts import CONSISTENCY, SILENCE, AlertBook
-from rwis.detection.causes import CAUSE
-from rwis.detection.comparison import backstop, judged
-from rwis.detection.consistency import Consistency
-from rwis.detection.events import EventModel
-from rwis.detection.evidence import Evidence
-from rwis.detection.judge import judge_inputs
+from rwis.detection.alerts.book import CONSISTENCY, SILENCE, AlertBook
+from rwis.detection.alerts.sentences import CAUSE
+from rwis.detection.checks.consistency import Consistency
+from rwis.detection.checks.events.check import EventModel
+from rwis.detection.checks.evidence import Evidence
+from rwis.detection.checks.residuals.check import backstop, judged
+from rwis.detection.checks.residuals.classifier import judge_inputs
+from rwis.detection.checks.residuals.patterns import Series
+from rwis.detection.checks.silence import SilenceCheck
+from rwis.detection.checks.stuck import StuckCheck
 from rwis.detection.model import Model
-from rwis.detection.patterns import Series
 from rwis.detection.roster import start_afresh
-from rwis.detection.silence import SilenceCheck
+from rwis.detection.settings import Tuning
 from rwis.detection.state import BARRED, DOUBTED, KEPT_HOURS, LEARNING_DELAY, TRUSTED, State, Window
-from rwis.detection.stuck import StuckCheck
-from rwis.detection.tuning import Tuning
-from rwis.detection.verdicts import STATUSES, WHY, Order, Verdicts
-from rwis.predictors import baseline_spread as spread
-from rwis.predictors.baseline import Surroundings
-from rwis.predictors.baseline_inputs import ANGLE, SPEED
-from rwis.predictors.baseline_learning import learn
+from rwis.detection.verdicts import STATUSES, WHY, OperatorAction, Verdicts
+from rwis.predictors.neighbours import spread
+from rwis.predictors.neighbours.baseline import Surroundings
+from rwis.predictors.neighbours.inputs import ANGLE, SPEED
+from rwis.predictors.neighbours.learning import learn
 from rwis.predictors.panel import LOOKBACK, Votes
 from rwis.weather.grid import Grid, possible
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, take_rows
@@ -46,7 +46,7 @@ class Scoring:
         grid: Grid,
         stations: pd.DataFrame,
         tuning: Tuning,
-        orders: Sequence[Order],
+        orders: Sequence[OperatorAction],
     ) -> None:
         sensors, layout = state.sensors, state.layout
         self.before, self.sensors, self.layout, self.grid = state, sensors, layout, grid

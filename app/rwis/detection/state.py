@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.detection.alerts import Holds
-from rwis.detection.comparison import Leanings
-from rwis.detection.events import MEMORY
-from rwis.detection.patterns import WINDOW
-from rwis.detection.silence import Absence
-from rwis.detection.streaks import Streak
-from rwis.detection.stuck import Runs
+from rwis.detection.alerts.book import Holds
+from rwis.detection.checks.events.check import MEMORY
+from rwis.detection.checks.residuals.check import Leanings
+from rwis.detection.checks.residuals.patterns import WINDOW
+from rwis.detection.checks.silence import Absence
+from rwis.detection.checks.streaks import Streak
+from rwis.detection.checks.stuck import Runs
 from rwis.detection.verdicts import Alert
-from rwis.predictors.baseline import Baseline, Layout
-from rwis.predictors.baseline_spread import UNREST_HOURS
 from rwis.predictors.bundle import Bundle, PerSensor
+from rwis.predictors.neighbours.baseline import Baseline, Layout
+from rwis.predictors.neighbours.spread import UNREST_HOURS
 from rwis.predictors.panel import LOOKBACK
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 

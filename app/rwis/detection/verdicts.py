@@ -103,7 +103,7 @@ class Alert:
 
 
 @dataclass(frozen=True)
-class Order:
+class OperatorAction:
     """An operator's word about a sensor. The engine obeys it at its hour, so a replay agrees.
 
     - `maintenance`: from `start` up to `stop` nothing is raised, and nothing is learned.

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pandas as pd
 import sqlalchemy as sa
 
-from rwis.detection.causes import explain
+from rwis.detection.alerts.sentences import explain
 from rwis.detection.verdicts import Alert
 from rwis.jobs.saved import hours_with_readings
 from rwis.settings import Channel, Settings

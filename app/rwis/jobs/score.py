@@ -16,15 +16,15 @@ from rwis.detection.model import Model
 from rwis.detection.state import State
 from rwis.detection.verdicts import Alert
 from rwis.jobs.messages import incident_messages
+from rwis.jobs.model_schedule import ModelSchedule
 from rwis.jobs.saved import hours_with_readings, newest_state
-from rwis.jobs.succession import Succession
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import outbox, scoring, verdicts
+from rwis.store.actions import load_actions
 from rwis.store.alerts import record_alerts
 from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
 from rwis.store.database import Database
-from rwis.store.orders import load_orders
 from rwis.store.readings import load_grid
 from rwis.store.stations import count_sensors, load_stations
 from rwis.store.verdicts import DAY
@@ -65,7 +65,7 @@ class _Scorer:
         self.block_days = min(max(_CELLS_PER_BLOCK // (DAY * max(sensors, 1)), 1), _DAYS_PER_BLOCK)
         self.revision: int = self.position.revision
         self.start: int | None = self.position.start
-        self.succession = Succession(database, settings, progress)
+        self.schedule = ModelSchedule(database, settings, progress)
         self.committed = set(self.checkpoints.values())
         self.folders = set(self.committed)
         self.state: State | None = None
@@ -75,9 +75,9 @@ class _Scorer:
         if not self.stored:
             return range(0)
         end = self.stored.stop if until is None else min(self.stored.stop, first_hour_from(until))
-        self.succession.repair()
+        self.schedule.repair()
         if self.position.stop is None:
-            first = done = self.succession.beginning(range(self.stored.start, end))
+            first = done = self.schedule.beginning(range(self.stored.start, end))
         else:
             done = self.position.stop
             changed = self._first_change(again)
@@ -97,9 +97,9 @@ class _Scorer:
         while hour < end:
             self.progress("Scoring", (hour - first) / (end - first))
             # A training that is due comes first, because it leaves a mark of its own.
-            self.succession.at(hour, new=hour >= done)
+            self.schedule.at(hour, new=hour >= done)
             self._note_marks(hour)
-            model, version, change = self.succession.at(hour, new=hour >= done)
+            model, version, change = self.schedule.at(hour, new=hour >= done)
             full = hour - hour % DAY + DAY * self.block_days
             stop = min(h for h in (end, done, full, change or end, *landmarks) if h > hour)
             scored, stations = self._score(model, hour, stop)
@@ -124,7 +124,7 @@ class _Scorer:
         # History that arrives during the first weeks, from a feed that was down, say, is all scored.
         young = stop - start <= DAY * self.settings.detection.history_days
         if again or (young and any(mark.first < start for mark in self.marks)):
-            beginning = start if self.succession.began_trained(start) else self.stored.start
+            beginning = start if self.schedule.began_trained(start) else self.stored.start
             if again or beginning < start:
                 return int(max(beginning, self.stored.start))
         window = max(stop - self.settings.rescore_hours, start)
@@ -150,7 +150,7 @@ class _Scorer:
     def _score(self, model: Model | None, start: int, stop: int) -> tuple[Scored, pd.DataFrame]:
         with self.database.read() as connection:
             grid = load_grid(connection, start, stop)
-            stations, orders = load_stations(connection), load_orders(connection)
+            stations, orders = load_stations(connection), load_actions(connection)
 
         def still_wanted(step: str, done: float) -> None:
             self.progress("Current block", done)

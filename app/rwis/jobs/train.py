@@ -11,16 +11,16 @@ from typing import Any
 import joblib
 
 from rwis.detection.model import Model
-from rwis.detection.renewal import MIN_HOURS, compare
-from rwis.detection.training import train
+from rwis.detection.training.promotion import MIN_HOURS, compare
+from rwis.detection.training.train import train
 from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
 from rwis.jobs.saved import hours_with_readings, load_model, newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import runs, versions
+from rwis.store.actions import load_actions
 from rwis.store.alerts import alerts_since, dismissed_before
 from rwis.store.database import Database, DatabaseDownError
-from rwis.store.orders import load_orders
 from rwis.store.readings import load_grid
 from rwis.store.runs import Run
 from rwis.store.scoring import position
@@ -92,7 +92,7 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
         grid, stations = load_grid(connection, start, stop, progress), load_stations(connection)
         excluded = alerts_since(connection, start) + dismissed_before(connection, stop)
-        orders = load_orders(connection)
+        orders = load_actions(connection)
         version = versions.live_version(connection)
     try:
         live = None if version is None else load_model(database, settings, version)

@@ -14,7 +14,7 @@ from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from rwis.detection.renewal import MIN_HOURS
+from rwis.detection.training.promotion import MIN_HOURS
 from rwis.errors import RwisError
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds

@@ -16,7 +16,7 @@ from rwis.predictors.choice import (
 from rwis.predictors.chosen import Family, Recipe
 from rwis.predictors.classes import CLASS_COUNT, PAST_DAYS, ClassScale, as_classes, as_floats, cut
 from rwis.predictors.consensus import Consensus
-from rwis.predictors.hmm import WINDOW, Hmms
+from rwis.predictors.hmm.model import WINDOW, Hmms
 from rwis.predictors.votes import Votes
 from rwis.weather.sensors import Floats, Rows, take_rows
 from rwis.weather.variables import Variable

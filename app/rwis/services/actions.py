@@ -4,16 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rwis.detection.verdicts import Order
+from rwis.detection.verdicts import OperatorAction
 from rwis.errors import ConflictError, InputError
 from rwis.services.alerts import AlertDetail, alert_row, get_alert
 from rwis.services.context import Context
 from rwis.services.queries import Given, Moment, Note
 from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
+from rwis.store.actions import add_order
 from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
 from rwis.store.lookup import Row
-from rwis.store.orders import add_order
 from rwis.store.scoring import next_hour, position
 from rwis.store.selection import Selection
 from rwis.weather.sensors import split_id
@@ -73,7 +73,7 @@ def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> S
     if scored.stop is not None:
         # The engine would never meet an order for an hour that is not scored again.
         hour = max(hour, scored.start, scored.stop - context.settings.rescore_hours)
-    order = Order("replaced", row["station"], row["column"], hour)
+    order = OperatorAction("replaced", row["station"], row["column"], hour)
     add_order(context.connection, order, context.actor, replacement.note)
     close_all(context, Selection({"sensor": [sensor]}), "replaced", replacement.note, hour)
     return sensor_status(context, sensor)
@@ -100,7 +100,10 @@ def _close(context: Context, alert: int, remark: Remark, state: Closed) -> Alert
         changes: dict[str, object] = {"state": state, "closed_by": context.actor}
         if row["state"] in UNCLOSED:
             add_order(
-                context.connection, Order(state, *split_id(row["sensor"]), hour), context.actor, remark.note
+                context.connection,
+                OperatorAction(state, *split_id(row["sensor"]), hour),
+                context.actor,
+                remark.note,
             )
             changes["cleared_at"] = hour
         change_alert(context.connection, row["id"], state, context.actor, remark.note, **changes)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from rwis.detection import verdicts
-from rwis.detection.causes import CAUSE, CAUSES, explain
+from rwis.detection.alerts.sentences import CAUSE, CAUSES, explain
 from rwis.detection.verdicts import Kind, Severity
 from rwis.errors import ConflictError, NotFoundError
 from rwis.services.context import Context

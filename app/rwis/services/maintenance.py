@@ -7,14 +7,14 @@ from typing import Literal, Self
 import sqlalchemy as sa
 from pydantic import Field, model_validator
 
-from rwis.detection.verdicts import Order
+from rwis.detection.verdicts import OperatorAction
 from rwis.errors import InputError, NotFoundError
 from rwis.services.context import Context
 from rwis.services.queries import Described, Given, Moment, Name, Note, Page, Paged, Places, cut
 from rwis.services.sensors import sensor_row
 from rwis.services.stations import station_row
 from rwis.store import windows
-from rwis.store.orders import add_order, end_order
+from rwis.store.actions import add_order, end_order
 from rwis.weather.sensors import sensor_id
 
 
@@ -68,7 +68,7 @@ def add_window(context: Context, new: NewWindow) -> Window:
     last = context.hour_of(new.end) if new.end else start + new.hours if new.hours else None
     if last is not None and last < start:
         raise InputError("The window ends before it starts.")
-    order = Order("maintenance", station, column, start, None if last is None else last + 1)
+    order = OperatorAction("maintenance", station, column, start, None if last is None else last + 1)
     return get_window(context, add_order(context.connection, order, context.actor, new.note))
 
 

@@ -7,10 +7,10 @@ from typing import Any
 from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.batch import Batch, join_batches
+from rwis.sources.columns.readings import Reader
 from rwis.sources.files.delimited import DelimitedFile
 from rwis.sources.files.json_bodies import json_table
 from rwis.sources.mapping import Mapping
-from rwis.sources.columns.readings import Reader
 from rwis.weather.variables import VARIABLES
 
 _READING = {

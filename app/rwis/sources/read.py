@@ -12,13 +12,13 @@ import pandas as pd
 from rwis.errors import InputError, RwisError
 from rwis.sources import limits
 from rwis.sources.batch import Batch
-from rwis.sources.files.delimited import DelimitedFile
-from rwis.sources.files.table import Opener, Table
 from rwis.sources.columns.header import OtherTableError
-from rwis.sources.files.json_bodies import json_table
-from rwis.sources.mapping import Mapping, Shape, load_mapping
 from rwis.sources.columns.readings import Reader
 from rwis.sources.columns.stations import table_stations
+from rwis.sources.files.delimited import DelimitedFile
+from rwis.sources.files.json_bodies import json_table
+from rwis.sources.files.table import Opener, Table
+from rwis.sources.mapping import Mapping, Shape, load_mapping
 from rwis.weather.stations import station_table
 
 IEM_NO_RESULTS = b"Sorry, no results found"

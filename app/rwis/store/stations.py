@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from rwis.detection.verdicts import Order
+from rwis.detection.verdicts import OperatorAction
 from rwis.errors import ConflictError, InputError, NotFoundError
 from rwis.store import dialect
+from rwis.store.actions import add_order, end_order
 from rwis.store.alerts import restamp_stations
-from rwis.store.orders import add_order, end_order
 from rwis.store.scoring import next_hour
 from rwis.store.tables import orders, sensors, stations
 from rwis.weather.sensors import sensor_id
@@ -72,7 +72,9 @@ def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | 
             connection.execute(stations.update().where(stations.c.id == name).values(changes))
             edited.append(name)
         if not row["moved_at"] and _km_apart(given[name], row) > SAME_PLACE_KM:
-            add_order(connection, Order("replaced", name, None, next_hour(connection)), source, "Moved.")
+            add_order(
+                connection, OperatorAction("replaced", name, None, next_hour(connection)), source, "Moved."
+            )
     restamp_stations(connection, edited)
 
 
@@ -107,7 +109,7 @@ def move_station(
     update = stations.update().where(stations.c.id == name)
     connection.execute(update.values(**place, elevation=height, moved_at=datetime.now(UTC)))
     if far:
-        add_order(connection, Order("replaced", name, None, next_hour(connection)), actor, "Moved.")
+        add_order(connection, OperatorAction("replaced", name, None, next_hour(connection)), actor, "Moved.")
     restamp_stations(connection, [name])
 
 
@@ -117,7 +119,7 @@ def retire_station(connection: sa.Connection, name: str, actor: str | None) -> N
         connection.execute(
             stations.update().where(stations.c.id == name).values(retired_at=datetime.now(UTC))
         )
-        add_order(connection, Order("retired", name, None, next_hour(connection)), actor)
+        add_order(connection, OperatorAction("retired", name, None, next_hour(connection)), actor)
         restamp_stations(connection, [name])
 
 

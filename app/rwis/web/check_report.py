@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from rwis.detection.causes import explain
+from rwis.detection.alerts.sentences import explain
 from rwis.detection.verdicts import STATUSES, WHY, Alert, Severity, Verdicts
 from rwis.weather.grid import time_of
 from rwis.weather.sensors import Mask

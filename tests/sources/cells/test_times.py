@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rwis.errors import InputError
 from rwis.sources.batch import join_batches
-from rwis.sources.read import read_body
 from rwis.sources.files import delimited
 from rwis.sources.mapping import Mapping
+from rwis.sources.read import read_body
 
 from tests.sources.tables import problems, rows
 

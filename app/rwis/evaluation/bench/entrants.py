@@ -14,7 +14,7 @@ from rwis.predictors.catalogue import ESTIMATORS
 from rwis.predictors.choice import DEFAULT_CLASSIFIER, DEFAULT_REGRESSOR
 from rwis.predictors.classes import as_classes, as_floats
 from rwis.predictors.consensus import Consensus
-from rwis.predictors.hmm import WINDOW, Hmms
+from rwis.predictors.hmm.model import WINDOW, Hmms
 from rwis.predictors.sites import earlier
 from rwis.weather.sensors import Floats
 

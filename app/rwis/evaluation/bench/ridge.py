@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from rwis.evaluation.bench.rounds import Round
-from rwis.predictors.baseline import Layout, Surroundings
-from rwis.predictors.baseline_fitting import fit_spread, fit_weights, link
+from rwis.predictors.neighbours.baseline import Layout, Surroundings
+from rwis.predictors.neighbours.fitting import fit_spread, fit_weights, link
 from rwis.predictors.sites import earlier
 from rwis.weather.sensors import Floats
 

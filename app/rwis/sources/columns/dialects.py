@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rwis.errors import InputError
-from rwis.sources.mapping import Rule
 from rwis.sources.columns.metar import airport_readings
+from rwis.sources.mapping import Rule
 
 
 @dataclass(frozen=True)

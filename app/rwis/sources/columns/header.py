@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.columns.dialects import Dialect
-from rwis.sources.files.table import Table
-from rwis.sources.mapping import Rule, Shape
 from rwis.sources.columns.names import ROLES, measured, read_name
 from rwis.sources.columns.units import spelled
+from rwis.sources.files.table import Table
+from rwis.sources.mapping import Rule, Shape
 
 
 class OtherTableError(InputError):

@@ -10,13 +10,13 @@ from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.batch import Understood
 from rwis.sources.columns.cells.texts import distinct, spread, station_ids
-from rwis.sources.columns.sensor import Column, plan_column
 from rwis.sources.columns.dialects import dialect_of
-from rwis.sources.files.table import Cells, Chunk, Table
 from rwis.sources.columns.header import OtherTableError, assign, read_header
-from rwis.sources.mapping import Mapping
 from rwis.sources.columns.names import measured, says_utc
+from rwis.sources.columns.sensor import Column, plan_column
 from rwis.sources.columns.wrong_units import check_stated
+from rwis.sources.files.table import Cells, Chunk, Table
+from rwis.sources.mapping import Mapping
 
 STATION_FACTS = ("name", "lat", "lon", "elevation", "kind", "district", "route", "milepost")
 _TOA5_DATA_LINE = 5

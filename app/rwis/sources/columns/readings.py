@@ -14,12 +14,12 @@ from rwis.sources.columns.cells import autumn
 from rwis.sources.columns.cells.numbers import Numbers
 from rwis.sources.columns.cells.texts import distinct, free_text, left_out
 from rwis.sources.columns.cells.times import Clock, Micros
-from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.columns.layout import STATION_FACTS, Layout
-from rwis.sources.mapping import Mapping
 from rwis.sources.columns.stations import station_facts
 from rwis.sources.columns.values import check_counter, check_distinct, readings_table
 from rwis.sources.columns.wrong_units import check_values
+from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
+from rwis.sources.mapping import Mapping
 from rwis.weather.sensors import Mask
 
 _REPEATED = (

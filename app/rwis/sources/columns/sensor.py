@@ -13,10 +13,10 @@ from rwis.sources.batch import Skipped
 from rwis.sources.columns.cells.categories import category, code_key
 from rwis.sources.columns.cells.numbers import Numbers, plain_number
 from rwis.sources.columns.cells.texts import MISSING, distinct, free_text, left_out, spread
-from rwis.sources.files.table import Cells
-from rwis.sources.mapping import ERROR_CODE, MISSING_CODE, Mapping, Rule
 from rwis.sources.columns.names import measured, unit_in
 from rwis.sources.columns.units import QUANTITIES, conversion, spelled, unit_name
+from rwis.sources.files.table import Cells
+from rwis.sources.mapping import ERROR_CODE, MISSING_CODE, Mapping, Rule
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, VARIABLES, Variable
 
 LOGGER_MARKERS = (-99999, -9999.9, -9999, -7999, -6999, -999.9, -999, 6999, 7999, 9999, 99999)

@@ -10,12 +10,20 @@ from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.batch import Batch, Skipped, Understood, no_readings, prefixed
 from rwis.sources.columns.cells.numbers import Numbers, plain_number
-from rwis.sources.columns.cells.texts import MISSING, distinct, free_text, left_out, plain_words, spread, station_ids
-from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
+from rwis.sources.columns.cells.texts import (
+    MISSING,
+    distinct,
+    free_text,
+    left_out,
+    plain_words,
+    spread,
+    station_ids,
+)
 from rwis.sources.columns.header import Header, OtherTableError, read_header
-from rwis.sources.mapping import Shape
 from rwis.sources.columns.names import measured, unit_in
 from rwis.sources.columns.units import conversion, unit_name
+from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
+from rwis.sources.mapping import Shape
 from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS
 
 _RANGES = {"lat": (-90, 90), "lon": (-180, 360), "elevation": (-450, 6500), "milepost": (-1e5, 1e5)}

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from rwis.errors import InputError
 from rwis.sources.columns.cells.numbers import Numbers
 from rwis.sources.columns.cells.texts import distinct
-from rwis.sources.files.table import Cells, Chunk
 from rwis.sources.columns.layout import Layout
+from rwis.sources.files.table import Cells, Chunk
 
 _SAMPLE_ROWS = 5000
 

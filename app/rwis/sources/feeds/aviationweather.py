@@ -9,11 +9,11 @@ import pandas as pd
 
 from rwis.errors import TooLargeError
 from rwis.sources.batch import Batch, join_stations
+from rwis.sources.columns.readings import Reader
+from rwis.sources.feeds.http import Provider, from_json, provider, stamp
 from rwis.sources.feeds.settings import MetarSettings
 from rwis.sources.files.records import Record, record_table
-from rwis.sources.feeds.http import Provider, from_json, provider, stamp
 from rwis.sources.mapping import Mapping
-from rwis.sources.columns.readings import Reader
 
 RECORD_CAP = 400
 """A reply stops at so many reports, and does not say that it did."""

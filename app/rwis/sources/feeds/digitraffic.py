@@ -9,12 +9,12 @@ import pandas as pd
 
 from rwis.errors import RwisError
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.feeds.settings import DigitrafficSettings
-from rwis.sources.files.records import Record, record_table
+from rwis.sources.columns.readings import Reader
 from rwis.sources.feeds.geojson import feature_stations
 from rwis.sources.feeds.http import Provider, from_json, provider, stamp
+from rwis.sources.feeds.settings import DigitrafficSettings
+from rwis.sources.files.records import Record, record_table
 from rwis.sources.mapping import Mapping
-from rwis.sources.columns.readings import Reader
 from rwis.weather.variables import ERROR_SUFFIX
 
 # By sensor id, since the names have changed over the years.

@@ -8,10 +8,10 @@ import pandas as pd
 
 from rwis.errors import InputError, RwisError, UnavailableError
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.feeds.settings import FolderSettings, UrlSettings
-from rwis.sources.read import files_in, read_body, read_readings, read_stations
 from rwis.sources.feeds.http import provider
+from rwis.sources.feeds.settings import FolderSettings, UrlSettings
 from rwis.sources.mapping import Mapping, load_mapping
+from rwis.sources.read import files_in, read_body, read_readings, read_stations
 from rwis.weather.stations import station_table
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from rwis.errors import InputError
 from rwis.sources.batch import Batch, join_batches
-from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings
-from rwis.sources.read import IEM_NO_RESULTS, read_body
 from rwis.sources.feeds.geojson import feature_stations
 from rwis.sources.feeds.http import PassingError, from_json, provider, stamp
+from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings
 from rwis.sources.mapping import Mapping
+from rwis.sources.read import IEM_NO_RESULTS, read_body
 
 _WINDOW = timedelta(days=5)
 _LOWEST_M = -450

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from rwis.sources import limits
 from rwis.sources.batch import Skipped
-from rwis.sources.mapping import Shape
 from rwis.sources.columns.names import read_name
+from rwis.sources.mapping import Shape
 
 Cells: TypeAlias = Any
 """An Arrow array. An empty cell is null."""

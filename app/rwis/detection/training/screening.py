@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
-from rwis.detection.standing_faults import never_sound, row_medians
-from rwis.detection.stuck import FINE_REPEATS
-from rwis.predictors.baseline import Baseline, Layout, Surroundings, robust_weight
-from rwis.predictors.baseline_fitting import Hindcast, fit_siblings, fit_spread, fit_weights, link
-from rwis.predictors.baseline_inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
-from rwis.predictors.baseline_spread import SETTLED_HOURS, UNREST_HOURS, sibling_weather
+from rwis.detection.checks.stuck import FINE_REPEATS
+from rwis.detection.training.standing_faults import never_sound, row_medians
+from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
+from rwis.predictors.neighbours.fitting import Hindcast, fit_siblings, fit_spread, fit_weights, link
+from rwis.predictors.neighbours.inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
+from rwis.predictors.neighbours.spread import SETTLED_HOURS, UNREST_HOURS, sibling_weather
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _MARGIN_HOURS = 24

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.causes import CAUSE
-from rwis.detection.evidence import RAISE, Evidence
-from rwis.detection.judge import Judge
-from rwis.detection.patterns import CLOCK, GAIN, OFFSET, PATTERNS, RECENT_LEVEL, RECENT_MISS
-from rwis.predictors.baseline_inputs import ANGLE, SPEED
+from rwis.detection.alerts.sentences import CAUSE
+from rwis.detection.checks.evidence import RAISE, Evidence
+from rwis.detection.checks.residuals.classifier import Judge
+from rwis.detection.checks.residuals.patterns import CLOCK, GAIN, OFFSET, PATTERNS, RECENT_LEVEL, RECENT_MISS
 from rwis.predictors.bundle import PerSensor
+from rwis.predictors.neighbours.inputs import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _CAUSES = np.array([CAUSE["late" if name == "clock" else name] for name in PATTERNS])

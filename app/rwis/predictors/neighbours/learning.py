@@ -6,7 +6,7 @@ from dataclasses import replace
 import joblib
 import numpy as np
 
-from rwis.predictors.baseline import (
+from rwis.predictors.neighbours.baseline import (
     MEMORY_DAYS,
     Baseline,
     Surroundings,
@@ -15,7 +15,7 @@ from rwis.predictors.baseline import (
     robust_weight,
     solve,
 )
-from rwis.predictors.baseline_spread import (
+from rwis.predictors.neighbours.spread import (
     DEVIATION_PER_MISS,
     bounded_miss,
     learn_siblings,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.evidence import Evidence
+from rwis.detection.checks.evidence import Evidence
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows
 

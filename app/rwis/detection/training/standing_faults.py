@@ -7,8 +7,8 @@ its variable stand to their neighbours. The limits are wide, because sites reall
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.predictors.baseline import Baseline, Layout
-from rwis.predictors.baseline_inputs import ANGLE, SPEED
+from rwis.predictors.neighbours.baseline import Baseline, Layout
+from rwis.predictors.neighbours.inputs import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask
 
 _LEAST_NEIGHBOURS = 3

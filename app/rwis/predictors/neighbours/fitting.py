@@ -8,10 +8,10 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.predictors import baseline as model
-from rwis.predictors import baseline_spread as spread
-from rwis.predictors.baseline import Baseline, Layout, Surroundings, chunks
-from rwis.predictors.baseline_inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours import baseline as model
+from rwis.predictors.neighbours import spread
+from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, chunks
+from rwis.predictors.neighbours.inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
 from rwis.weather.neighbours import best_fitting, nearest
 from rwis.weather.sensors import Floats, Rows, take_rows
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rwis.detection.causes import CAUSE
-from rwis.predictors.baseline import Layout
+from rwis.detection.alerts.sentences import CAUSE
+from rwis.predictors.neighbours.baseline import Layout
 from rwis.weather.sensors import Floats, Mask, Rows
 from rwis.weather.variables import VARIABLES
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import joblib
 import numpy as np
 
-from rwis.detection.judge import HEALTHY, REPAIRED, Judge, judge_inputs
-from rwis.detection.patterns import PATTERNS, WINDOW, Series
-from rwis.detection.seeding import Seeder, weeks
+from rwis.detection.checks.residuals.classifier import HEALTHY, REPAIRED, Judge, judge_inputs
+from rwis.detection.checks.residuals.patterns import PATTERNS, WINDOW, Series
+from rwis.detection.training.seeding import Seeder, weeks
 from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES
 

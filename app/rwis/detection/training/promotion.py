@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rwis.detection.model import Model
+from rwis.detection.settings import Tuning
 from rwis.detection.state import TRUSTED, State, Window
-from rwis.detection.tuning import Tuning
-from rwis.predictors.baseline import Layout
+from rwis.predictors.neighbours.baseline import Layout
 
 MIN_HOURS = 7 * 24
 """The least history that a model is trained on."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rwis.compiled import compiled, inner
-from rwis.predictors.baseline_inputs import ANGLE, SPEED, median, wrapped
+from rwis.predictors.neighbours.inputs import ANGLE, SPEED, median, wrapped
 from rwis.weather.sensors import Floats, Rows
 
 WINDOW = 168

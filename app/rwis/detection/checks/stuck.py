@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.causes import CAUSE
-from rwis.detection.evidence import Evidence
+from rwis.detection.alerts.sentences import CAUSE
+from rwis.detection.checks.evidence import Evidence
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rwis.predictors import baseline_inputs as inputs
-from rwis.predictors.baseline import MEMORY_DAYS, SIBLING_INPUTS, Baseline, Layout
+from rwis.predictors.neighbours import inputs
+from rwis.predictors.neighbours.baseline import MEMORY_DAYS, SIBLING_INPUTS, Baseline, Layout
 from rwis.weather.sensors import Floats, Rows, take_rows
 
 UNREST_HOURS = 6

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.patterns import FIGURES, PATTERNS, RECENT_LEVEL
+from rwis.detection.checks.residuals.patterns import FIGURES, PATTERNS, RECENT_LEVEL
 from rwis.predictors.bundle import Bundle
 from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES

@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from rwis.detection.verdicts import Order
+from rwis.detection.verdicts import OperatorAction
 from rwis.errors import NotFoundError
 from rwis.store.scoring import mark_changed
 from rwis.store.tables import orders
 
 
 def add_order(
-    connection: sa.Connection, order: Order, actor: str | None = None, note: str | None = None
+    connection: sa.Connection, order: OperatorAction, actor: str | None = None, note: str | None = None
 ) -> int:
     insert = orders.insert().values(**asdict(order), actor=actor, note=note, created_at=datetime.now(UTC))
     number: int = connection.execute(insert.returning(orders.c.id)).scalar_one()
@@ -31,6 +31,6 @@ def end_order(connection: sa.Connection, number: int, hour: int) -> None:
         mark_changed(connection, stop)
 
 
-def load_orders(connection: sa.Connection) -> list[Order]:
+def load_actions(connection: sa.Connection) -> list[OperatorAction]:
     columns = (orders.c.action, orders.c.station, orders.c.column, orders.c.start, orders.c.stop)
-    return [Order(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]
+    return [OperatorAction(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rwis.predictors.classes import Classes
-from rwis.predictors.unseen import known_string
-from rwis.predictors.viterbi import best_emissions, best_paths, last_states
+from rwis.predictors.hmm.unseen import known_string
+from rwis.predictors.hmm.viterbi import best_emissions, best_paths, last_states
 from rwis.weather.sensors import Floats, Rows
 
 WINDOW = 24

@@ -6,8 +6,8 @@ Sizes, ages and shapes are drawn widely, so that the judge learns kinds of fault
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rwis.detection.patterns import WINDOW, Series
-from rwis.predictors.baseline_inputs import ANGLE, SPEED
+from rwis.detection.checks.residuals.patterns import WINDOW, Series
+from rwis.predictors.neighbours.inputs import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask, Rows
 
 _AGO = np.arange(WINDOW - 1, -1, -1, dtype=np.float32)

@@ -1,7 +1,7 @@
 """Which model scores each hour, and when the next is trained. The schedule is that of `rwis check`."""
 
 from rwis.detection.model import Model
-from rwis.detection.renewal import MIN_HOURS, next_training
+from rwis.detection.training.promotion import MIN_HOURS, next_training
 from rwis.errors import DamagedModelError
 from rwis.jobs.saved import load_model
 from rwis.jobs.train import see_through
@@ -12,7 +12,7 @@ from rwis.store.database import Database
 from rwis.store.scoring import position
 
 
-class Succession:
+class ModelSchedule:
     def __init__(self, database: Database, settings: Settings, progress: Progress) -> None:
         self._database, self._settings, self._progress = database, settings, progress
         self._loaded: dict[int, Model] = {}

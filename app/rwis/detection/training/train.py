@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rwis.detection.events import fit_events
-from rwis.detection.history import History, study
-from rwis.detection.judge import VOTES
-from rwis.detection.judge_fitting import Examples, fit_judge
+from rwis.detection.checks.events.check import fit_events
+from rwis.detection.checks.residuals.classifier import VOTES
+from rwis.detection.checks.residuals.patterns import WINDOW, Series
+from rwis.detection.checks.silence import regularity
 from rwis.detection.model import Model
-from rwis.detection.patterns import WINDOW, Series
-from rwis.detection.renewal import MIN_HOURS
-from rwis.detection.silence import regularity
+from rwis.detection.settings import Tuning
 from rwis.detection.state import BARRED, TRUSTED, Window
-from rwis.detection.tuning import Tuning
-from rwis.detection.verdicts import Alert, Order
+from rwis.detection.training.classifier import Examples, fit_judge
+from rwis.detection.training.promotion import MIN_HOURS
+from rwis.detection.training.screening import History, study
+from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import InputError
-from rwis.predictors.baseline import Layout, chunks
+from rwis.predictors.neighbours.baseline import Layout, chunks
 from rwis.predictors.panel import LOOKBACK, Panel, fit_panel
 from rwis.progress import Progress, quiet
 from rwis.weather.grid import Grid, possible, time_of
@@ -41,7 +41,7 @@ def train(
     tuning: Tuning,
     *,
     excluded: Sequence[Alert] = (),
-    orders: Sequence[Order] = (),
+    orders: Sequence[OperatorAction] = (),
     only: Sequence[str] | None = None,
     live: Model | None = None,
     progress: Progress = quiet,
@@ -139,7 +139,9 @@ def _reported(grid: Grid) -> Grid:
     )
 
 
-def _set_aside(grid: Grid, alerts: Sequence[Alert], orders: Sequence[Order]) -> tuple[Mask, Mask, Mask]:
+def _set_aside(
+    grid: Grid, alerts: Sequence[Alert], orders: Sequence[OperatorAction]
+) -> tuple[Mask, Mask, Mask]:
     """Hours known to be bad, hours under an unconfirmed alert, and sensors whose alert was dismissed."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
     accepted = np.zeros(len(grid.sensors), bool)

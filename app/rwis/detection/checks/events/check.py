@@ -1,8 +1,8 @@
 """Neighbour checks for what is mostly absent: precipitation, fog, and water, ice or salt on the road.
 
-Readings become yes-or-no events (`event_table`), other sensors give each event a chance
-(`event_odds`), and a sensor is accused when its agreement in the hours with the event, or in those
-without it, departs from its usual one for long enough (`event_watch`).
+Readings become yes-or-no events (`table`), other sensors give each event a chance
+(`odds`), and a sensor is accused when its agreement in the hours with the event, or in those
+without it, departs from its usual one for long enough (`watch`).
 """
 
 from dataclasses import dataclass, field
@@ -10,18 +10,27 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logit
 
-from rwis.detection import event_table
-from rwis.detection.causes import CAUSE
-from rwis.detection.event_odds import clue_rows, features, fit_weights, habit, typical, weights_of
-from rwis.detection.event_table import EVENTS, LOWEST_CEILING_M, Event, mark
-from rwis.detection.event_watch import AGE, LIKELY, MISSED, PHANTOM, RAISED, WATCH_MEMORY, WRONG_HOURS, watch
-from rwis.detection.evidence import CONFIRM, RAISE, Evidence
+from rwis.detection.alerts.sentences import CAUSE
+from rwis.detection.checks.events import table
+from rwis.detection.checks.events.odds import clue_rows, features, fit_weights, habit, typical, weights_of
+from rwis.detection.checks.events.table import EVENTS, LOWEST_CEILING_M, Event, mark
+from rwis.detection.checks.events.watch import (
+    AGE,
+    LIKELY,
+    MISSED,
+    PHANTOM,
+    RAISED,
+    WATCH_MEMORY,
+    WRONG_HOURS,
+    watch,
+)
+from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
 from rwis.predictors.bundle import Bundle
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 # A sensor's memory has a slot per event: what `mark` keeps, the neighbours' recent share, two tests.
 _SLOTS = 3
-_LATELY = event_table.MARK_MEMORY
+_LATELY = table.MARK_MEMORY
 _SLOT_MEMORY = _LATELY + 1 + 2 * WATCH_MEMORY
 MEMORY = _SLOTS * _SLOT_MEMORY
 
@@ -145,8 +154,8 @@ class EventChecker:
         self._leads = np.flatnonzero(self._slots == 0)
         self._own = self._rows[self._leads]
         self._lead_others = self._others[self._leads]
-        self._is_class = self._readings[self._leads, 0] == event_table.AMONG
-        self._capped = np.flatnonzero(self._readings[:, 0] == event_table.BELOW_CEILING)
+        self._is_class = self._readings[self._leads, 0] == table.AMONG
+        self._capped = np.flatnonzero(self._readings[:, 0] == table.BELOW_CEILING)
         self._usual_ceiling = sensors.fact("ceiling")[self._rows[self._capped]]
         self._voted = self._leads[sensors.measuring("precip_type")[self._own]]
         # A sensor with fewer events than slots repeats its first track.
@@ -194,7 +203,7 @@ class EventChecker:
     def _expected(self, count: int, values: Floats, lent: Floats, odds: Floats, marks: Floats) -> Floats:
         """What the neighbours on the likely side of the event read, up to the sensor's own ceiling."""
         expected, values = np.full(count, np.nan, np.float32), values.copy()
-        reached = marks[self._capped, event_table.CEILING]
+        reached = marks[self._capped, table.CEILING]
         ceiling = np.where(reached >= LOWEST_CEILING_M, reached, self._usual_ceiling)
         expected[self._rows[self._capped]] = ceiling
         values[self._capped] = np.where(values[self._capped] >= ceiling, _UNLIMITED_M, values[self._capped])
@@ -210,13 +219,13 @@ class EventChecker:
         track = self._tracks[np.arange(len(slot)), slot]
         test, most, cause = tests[track, side], strength[track, side], self._causes[track, side]
         age = test[:, AGE]
-        flat = (side == PHANTOM) & (marks[track, event_table.UNCHANGED_HOURS] >= 0.8 * age)
+        flat = (side == PHANTOM) & (marks[track, table.UNCHANGED_HOURS] >= 0.8 * age)
         stuck = flat | (cause == CAUSE["stuck"])
         return Evidence(
             strength=np.where(checked, most, np.float32(np.nan)),
             cause=np.where(stuck, np.int16(CAUSE["stuck"]), cause),
             age=age.astype(np.int32),
-            size=np.where(stuck, marks[track, event_table.LAST], test[:, WRONG_HOURS]),
+            size=np.where(stuck, marks[track, table.LAST], test[:, WRONG_HOURS]),
             recovered=checked & (most < RAISE),
         )
 

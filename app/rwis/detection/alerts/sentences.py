@@ -2,7 +2,7 @@
 
 from datetime import UTC, tzinfo
 
-from rwis.detection.event_causes import EVENT_CAUSES
+from rwis.detection.checks.events.causes import EVENT_CAUSES
 from rwis.detection.verdicts import Alert, Cause, Severity
 from rwis.weather.grid import time_of
 from rwis.weather.units import UnitSystem, display

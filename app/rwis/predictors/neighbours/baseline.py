@@ -12,9 +12,9 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.predictors import baseline_inputs as inputs
-from rwis.predictors.baseline_inputs import ANGLE, CONDITIONS, INPUTS, NEIGHBOURS, SPEED
 from rwis.predictors.bundle import Bundle, PerSensor
+from rwis.predictors.neighbours import inputs
+from rwis.predictors.neighbours.inputs import ANGLE, CONDITIONS, INPUTS, NEIGHBOURS, SPEED
 from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 

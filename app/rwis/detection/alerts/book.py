@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rwis.detection.causes import CAUSE, CAUSES, severity
-from rwis.detection.evidence import CONFIRM, RAISE, Evidence
-from rwis.detection.patterns import WINDOW
+from rwis.detection.alerts.sentences import CAUSE, CAUSES, severity
+from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
+from rwis.detection.checks.residuals.patterns import WINDOW
 from rwis.detection.verdicts import Alert
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors

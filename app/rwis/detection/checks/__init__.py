@@ -1,0 +1,1 @@
+"""The checks: `protocol` says what one is, and `table` lists them."""

@@ -1,0 +1,1 @@
+"""The neighbour check of what is mostly absent: precipitation, fog, and the state of the road."""

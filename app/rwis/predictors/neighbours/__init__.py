@@ -1,0 +1,1 @@
+"""The expected value of a sensor from its neighbours, and its spread."""
