@@ -77,3 +77,21 @@ def database(database_url):
 
     with Database(database_url) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def _released_files(tmp_path_factory):
+    from tests.fixtures.released_site import unpack
+
+    return unpack(tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture
+def released_site(request, _released_files, database_url, tmp_path):
+    """A site of each kind as the release left it, not migrated yet. Its module says what is in it."""
+    from tests.fixtures.released_site import restore
+
+    cluster = None if database_url.startswith("sqlite") else request.getfixturevalue("cluster")
+    site = restore(_released_files, database_url, tmp_path, cluster)
+    with site.database:
+        yield site
