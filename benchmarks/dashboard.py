@@ -18,9 +18,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
-from rwis.api import server
 from rwis.detection.verdicts import STATUSES, Alert, Verdicts
 from rwis.evaluation.simulation import TEN_COLUMNS
+from rwis.server import running
 from rwis.settings import Settings
 from rwis.store import scoring
 from rwis.store.alerts import record_alerts
@@ -129,17 +129,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database-url", help="By default a scratch SQLite file.")
     chosen = parser.parse_args().database_url
-    with tempfile.TemporaryDirectory() as scratch, server.bound("127.0.0.1", 0) as listener:
+    with tempfile.TemporaryDirectory() as scratch, running.bound("127.0.0.1", 0) as listener:
         time_check_report(Path(scratch, "report.html"))
-        settings = Settings.only(database_url=chosen or f"sqlite:///{scratch}/rwis.db", model_dir=scratch)
+        settings = Settings.only(
+            database_url=chosen or f"sqlite:///{scratch}/rwis.db", model_dir=scratch, public_read=True
+        )
         fill(settings)
         listener.listen()
         service = multiprocessing.get_context("spawn").Process(
-            target=server.serve, args=(settings, listener), kwargs={"jobs": False}
+            target=running.serve, args=(settings, listener), kwargs={"jobs": False}
         )
         service.start()
         try:
-            time_pages(server.address(listener))
+            time_pages(running.address(listener))
         finally:
             service.terminate()
             service.join()

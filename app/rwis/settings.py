@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 
 _PREFIX = "RWIS_"
 _CONFIG = "RWIS_CONFIG"
+_REMOVED = {
+    "allowed_hosts": "removed, since no header proves that a caller is local. Delete it, and give readers "
+    "a token (`rwis token create`), or set public_read if a proxy does its own sign-in"
+}
 _Days = Annotated[int, Field(ge=1, le=36_500)]
 
 
@@ -67,8 +71,6 @@ class Settings(_Section):
     port: int = Field(8000, ge=0, le=65535)
     admin_token: SecretStr | None = None
     public_read: bool = False
-    allowed_hosts: tuple[str, ...] = ()
-    """Further Host names under which a service on loopback may be read without a token."""
     public_url: str | None = None
     """Where people reach the dashboard, for links in notifications."""
 
@@ -180,6 +182,8 @@ def load_settings() -> Settings:
 
 def _unknown(names: Iterable[str], known: Iterable[str]) -> Iterable[str]:
     for name in names:
-        if name not in known:
+        if why := _REMOVED.get(name.removeprefix(_PREFIX).lower()):
+            yield f"{name}: {why}"
+        elif name not in known:
             close = difflib.get_close_matches(name, list(known), 1)
             yield f"{name}: no such setting" + (f"; did you mean {close[0]}?" if close else "")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import httpx
 import psutil
-from rwis.api.server import address, bound
+from rwis.server.running import address, bound
 from rwis.store import tables
 
 from benchmarks.speed import timing

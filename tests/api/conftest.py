@@ -9,7 +9,10 @@ from tests.api.network import ADMIN, Api, Network, serving
 
 @contextmanager
 def opened(url, folder):
-    settings = Settings.only(database_url=url, model_dir=folder / "models", admin_token=ADMIN)
+    """Reading is public, so that only the tests of access need to sign in."""
+    settings = Settings.only(
+        database_url=url, model_dir=folder / "models", admin_token=ADMIN, public_read=True
+    )
     with settings.database() as database:
         yield Service(settings, database)
 

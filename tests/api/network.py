@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 
 import httpx
 import uvicorn
-from rwis.api.app import create_app
-from rwis.api.server import address, bound
 from rwis.detection.verdicts import Alert
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.evaluation.simulation import Simulated, simulate
 from rwis.jobs.score import score_due
+from rwis.server.app import create_app
+from rwis.server.running import address, bound
 from rwis.services.access import create_token
 from rwis.services.context import Service
 from rwis.store.alert_lists import find_alerts

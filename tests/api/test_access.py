@@ -32,11 +32,10 @@ def test_every_route_is_in_the_table(api, fixed):
 
 @pytest.mark.parametrize(
     ("settings", "tokenless"),
-    [({}, "reader"), ({"host": "0.0.0.0"}, "anyone"), ({"host": "0.0.0.0", "public_read": True}, "reader")],
-    ids=["loopback", "beyond", "public"],
+    [({"public_read": False}, "anyone"), ({"public_read": True}, "reader")],
+    ids=["default", "public"],
 )
 def test_what_each_role_and_no_token_may_do(api, network, settings, tokenless):
-    """Only the settings say 0.0.0.0: the server stays on loopback."""
     api.configure(**settings)
     revoked = network.token("admin", "gone")
     with network.service.write(None) as context:
@@ -53,24 +52,6 @@ def test_what_each_role_and_no_token_may_do(api, network, settings, tokenless):
                 assert status == refusal, (route, role)
             else:
                 assert status in (200, 202, 404, 409, 422), (route, role)
-
-
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({"host": "localhost:8000"}, 200),
-        ({"host": "[::1]:8000"}, 200),
-        ({"host": "RWIS.example:443", "x-forwarded-for": "192.0.2.1"}, 200),
-        ({"host": "elsewhere.example"}, 403),
-        ({"host": "localhost.elsewhere.example"}, 403),
-        ({"host": "127.0.0.1.elsewhere.example"}, 403),
-        ({"host": "localhost", "x-forwarded-for": "192.0.2.1"}, 401),
-        ({"host": "elsewhere.example", **bearer()}, 200),
-    ],
-)
-def test_tokenless_reading_checks_the_host_header(api, fixed, headers, status):
-    api.configure(allowed_hosts=["rwis.example"])
-    assert api.client.get("/alerts", headers=headers).status_code == status
 
 
 def test_there_is_no_default_token(api, fixed):
@@ -95,6 +76,8 @@ def test_no_token_reaches_the_database_a_log_an_error_or_the_metrics(api, networ
     ]
     with network.database.read() as connection:
         stored = connection.execute(sa.select(tokens)).all()
-    logged = [vars(record) for record in caplog.records if record.name.startswith("rwis.api")]
+    logged = [
+        vars(record) for record in caplog.records if record.name.startswith(("rwis.api", "rwis.server"))
+    ]
     assert any(record.get("actor") == "the operator" for record in logged)
     assert not re.search(f"{token}|{ADMIN}", f"{[answer.text for answer in answers]} {logged} {stored}")

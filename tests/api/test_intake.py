@@ -1,9 +1,9 @@
 import socket
 from datetime import UTC, datetime, timedelta
 
-from rwis.api.gate import MOST_BODY_BYTES
+from rwis.server.gate import MOST_BODY_BYTES
 from rwis.sources.limits import BATCH_READINGS, BODY_BYTES
-from rwis.store import pulse
+from rwis.store import heartbeats
 
 from tests.api.network import ADMIN, bearer
 
@@ -61,9 +61,9 @@ def test_feeds_show_last_success_lag_and_error(api, empty):
     assert [feed["state"] for feed in api.items("/feeds")] == ["waiting", "waiting"]
     now = datetime.now(UTC)
     with empty.database.write() as connection:
-        pulse.update_feed(connection, "MN_RWIS", newest_reading=now - timedelta(minutes=20))
-        pulse.record_pull(connection, "MN_RWIS", now, None)
-        pulse.record_pull(connection, "MN_ASOS", now, "It answered 503.")
+        heartbeats.update_feed(connection, "MN_RWIS", newest_reading=now - timedelta(minutes=20))
+        heartbeats.record_pull(connection, "MN_RWIS", now, None)
+        heartbeats.record_pull(connection, "MN_ASOS", now, "It answered 503.")
     road, airports = api.items("/feeds")
     assert (road["state"], road["error"], road["last_success"] is None) == ("ok", None, False)
     assert 1200 <= road["lag_seconds"] < 1500

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from prometheus_client.parser import text_string_to_metric_families
 from rwis.services.context import Service
 from rwis.settings import Settings
-from rwis.store import pulse
+from rwis.store import heartbeats
 
 from tests.api.network import ADMIN, bearer
 from tests.fixtures.postgres import Cluster
@@ -41,14 +41,14 @@ def test_a_first_scoring_that_waits_for_a_feed_says_so(api, empty, tmp_path):
     api.configure(feeds=[{"type": "folder", "name": "vendor", "path": tmp_path}])
     assert "waits" not in api.get("/readyz")["checks"]["scoring"]["detail"]
     with empty.database.write() as connection:
-        pulse.record_pull(connection, "vendor", datetime.now(UTC), "It is not a folder.")
+        heartbeats.record_pull(connection, "vendor", datetime.now(UTC), "It is not a folder.")
     assert "waits up to 3 hours for a failing feed" in api.get("/readyz")["checks"]["scoring"]["detail"]
 
 
 def test_a_clear_503_while_the_database_is_down_and_recovery_after(api, cluster):
     with Cluster() as own:
         settings = Settings.only(
-            database_url=own.create().replace("rwis@", "rwis:s3cret@"), admin_token=ADMIN
+            database_url=own.create().replace("rwis@", "rwis:s3cret@"), admin_token=ADMIN, public_read=True
         )
         with settings.database() as database:
             api.use(Service(settings, database))

@@ -21,7 +21,7 @@ def test_the_demo_is_labelled_usable_and_leaves_the_users_things_alone(tmp_path,
 
     def health():
         with suppress(httpx.TransportError):
-            return client.get("/health").json()
+            return client.get("/health", headers=bearer(token)).json()
 
     with Process(home, f"sqlite:///{home}/own.db", "demo", "--port", 0) as process:
         text = wait_for(welcome)
@@ -30,7 +30,7 @@ def test_the_demo_is_labelled_usable_and_leaves_the_users_things_alone(tmp_path,
         with httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE_SECONDS) as client:
             now = wait_for(health)
             assert (now["simulated"], now["stale"], now["model_version"]) == (True, False, 1)
-            faulty = client.get("/sensors?status=faulty").json()["items"]
+            faulty = client.get("/sensors?status=faulty", headers=bearer(token)).json()["items"]
             assert len(faulty) >= 3
             assert all(sensor["simulated"] for sensor in faulty)
             assert client.post(path).status_code == 401

@@ -1,3 +1,4 @@
+import re
 import socket
 
 from rwis.jobs.score import score_due
@@ -32,7 +33,7 @@ def test_m5p_chosen_by_settings_shows_in_status_after_a_retrain_and_a_restart(tm
             run = wait_for(lambda: finished(client, path))
             assert run["state"] == "succeeded", run
         assert process.returncode == 0
-        assert "a-token-for-this-test" not in process.log_path.read_text()
+        assert not re.search(r"a-token-for-this-test|rwis_[\w-]{43}", process.log_path.read_text())
         store(database, start=270)
         score_due(database, settings)
     with serving(tmp_path, sqlite_url, "--no-jobs") as (_, client):

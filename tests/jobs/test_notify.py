@@ -8,7 +8,7 @@ from rwis.errors import InputError
 from rwis.jobs.messages import digest_messages, incident_messages
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.settings import Settings
-from rwis.store import outbox, pulse, tables
+from rwis.store import heartbeats, outbox, tables
 from rwis.store.alerts import record_alerts
 from rwis.store.stations import load_stations, save_stations
 
@@ -115,7 +115,7 @@ def test_a_stall_is_told_once_and_so_is_its_end(database, inbox, tmp_path):
     settings, now = Settings.only(channels={"all": {"url": inbox.url()}}, feeds=[feed]), datetime.now(UTC)
     for hours in (2, 4, 0):
         with database.write() as connection:
-            pulse.update_feed(
+            heartbeats.update_feed(
                 connection, "vendor", newest_reading=now - timedelta(hours=hours), attempted_at=now
             )
             connection.execute(tables.scoring.update().values(scored_at=now - timedelta(hours=hours)))

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from rwis.jobs.pull import backfilling, due_feeds, pull_feeds
 from rwis.settings import Settings
-from rwis.store import pulse, tables
+from rwis.store import heartbeats, tables
 from rwis.store.stations import save_stations
 from rwis.weather.stations import station_table
 
@@ -59,7 +59,7 @@ def test_days_of_downtime_lose_nothing(database, iem):
     pull_feeds(database, feeds_of(iem))
     with database.write() as connection:
         for name in ("MN_RWIS", "MN_ASOS"):
-            pulse.update_feed(connection, name, watermark=READINGS.time.min() + timedelta(hours=200))
+            heartbeats.update_feed(connection, name, watermark=READINGS.time.min() + timedelta(hours=200))
     iem.readings = READINGS
     pull_feeds(database, feeds_of(iem), since=READINGS.time.max())
     assert len(rows(database, tables.readings)) == len(READINGS)

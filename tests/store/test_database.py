@@ -7,7 +7,7 @@ import pytest
 from alembic import command
 from alembic.script import ScriptDirectory
 from rwis.errors import ConflictError, InputError, UnavailableError
-from rwis.store import pulse
+from rwis.store import heartbeats
 from rwis.store.database import REVISION, Database, alembic_config
 
 
@@ -33,17 +33,17 @@ def test_a_database_of_a_newer_release_is_refused(database, database_url):
 
 def test_a_transaction_that_raises_leaves_nothing(database):
     with pytest.raises(KeyError), database.write() as connection:
-        pulse.update_feed(connection, "a", error="x")
+        heartbeats.update_feed(connection, "a", error="x")
         raise KeyError
     with database.read() as connection:
-        assert pulse.feed_states(connection) == {}
+        assert heartbeats.feed_states(connection) == {}
 
 
 def test_times_come_back_exact_and_in_utc(database):
     time = datetime(2024, 11, 3, 1, 30, 0, 7, timezone(timedelta(hours=-6)))
     with database.write() as connection:
-        pulse.update_feed(connection, "a", watermark=time)
-        stored = pulse.feed_states(connection)["a"].watermark
+        heartbeats.update_feed(connection, "a", watermark=time)
+        stored = heartbeats.feed_states(connection)["a"].watermark
     assert (stored, stored.tzinfo) == (time, UTC)
 
 

@@ -39,10 +39,7 @@ def test_pages_are_read_by_the_same_policy_as_the_api(fixed, api, visitor):
         assert found == {api.client.get("/sensors", headers=headers).status_code}
         return found.pop()
 
-    assert statuses() == 200
-    assert statuses(host="elsewhere.test") == 403
-    assert statuses(forwarded="for=127.0.0.1") == 401
-    api.configure(host="0.0.0.0")
+    api.configure(public_read=False)
     assert statuses() == 401
     assert statuses(**bearer()) == 200
     assert statuses(**bearer("wrong")) == 401
@@ -52,7 +49,7 @@ def test_pages_are_read_by_the_same_policy_as_the_api(fixed, api, visitor):
 
 
 def test_signing_in_leads_back_to_the_page_that_was_wanted_and_nowhere_else(site, api, visitor):
-    api.configure(host="0.0.0.0")
+    api.configure(public_read=False)
     assert 'name="back" value="/?q=SIM"' in visitor.get("/?q=SIM").text
     refused = visitor.post("/ui/sign-in", data={"token": "guess", "back": "/?q=SIM"})
     assert (refused.status_code, list(visitor.cookies)) == (401, [])
@@ -178,7 +175,7 @@ def test_an_empty_install_shows_every_page(empty, visitor):
 
 
 def test_a_database_that_is_down_is_a_page_without_its_address(api, visitor, tmp_path):
-    settings = Settings.only(database_url=f"postgresql://someone@/rwis?host={tmp_path}")
+    settings = Settings.only(database_url=f"postgresql://someone@/rwis?host={tmp_path}", public_read=True)
     with settings.database() as database:
         api.use(Service(settings, database))
         answer = visitor.get("/")

@@ -9,17 +9,12 @@ from fastapi import Depends, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.openapi.models import HTTPBearer
 from fastapi.security.base import SecurityBase
-from fastapi.security.utils import get_authorization_scheme_param
 from pydantic import BaseModel
 
-from rwis.services.access import Role, UnauthorizedError, admit_token, admit_tokenless
+from rwis.incoming import bearer_token, service_of
+from rwis.services.access import Role, UnauthorizedError, admit_token, admit_tokenless, digest_of, is_own
 from rwis.services.context import Context, Service
 from rwis.services.queries import View
-
-
-def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
 
 
 def reply(answer: BaseModel, headers: dict[str, str] | None = None) -> Response:
@@ -42,8 +37,8 @@ class Reading:
             yield context
 
     def admitted(self) -> Service:
-        """For work that opens its own connections."""
-        if self._token is not None:
+        """For work that opens its own connections. The service's own tokens need no database."""
+        if self._token is not None and not is_own(self._service, digest_of(self._token)):
             with self.read():
                 pass
         return self._service
@@ -66,11 +61,10 @@ class _Bearer(SecurityBase):
 
     def token(self, request: Request) -> str | None:
         """None for a caller who is admitted without one."""
-        scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
-        if scheme.lower() != "bearer":
-            admit_tokenless(service_of(request).settings, request.headers, self.role)
-            return None
-        if not token:
+        token = bearer_token(request)
+        if token is None:
+            admit_tokenless(service_of(request).settings, self.role)
+        elif not token:
             raise UnauthorizedError("The token is empty.")
         return token
 

@@ -5,7 +5,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from rwis.api import metrics
-from rwis.api.calls import Reader, Shown, service_of
+from rwis.api.calls import Reader, Shown
+from rwis.incoming import service_of
 from rwis.services import health
 from rwis.services.health import Health, Readiness
 from rwis.services.queries import Described

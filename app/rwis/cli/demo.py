@@ -1,5 +1,4 @@
 import os
-import secrets
 import signal
 import sys
 import tempfile
@@ -22,7 +21,7 @@ This network is SIMULATED: {stations} made-up stations with {faults} seeded faul
 
 The token is an admin's, and lasts for this run. Try an operator's action with it:
 
-  curl '{url}/alerts?state=open'
+  curl -H 'Authorization: Bearer {token}' '{url}/alerts?state=open'
   curl -X POST -H 'Authorization: Bearer {token}' {url}/alerts/{alert}/acknowledge
 
 New readings arrive every hour. Ctrl-C stops the demo and deletes its data."""
@@ -40,8 +39,9 @@ def demo(
     It needs no network, works in a scratch folder, and ignores rwis.toml and RWIS_* variables.
     """
     typer.echo("Simulating a road weather network, training on it and scoring it...", err=True)
-    from rwis.api import server
     from rwis.jobs.logs import configure_logs
+    from rwis.server import running
+    from rwis.services.access import new_token
     from rwis.services.alerts import Findings, list_incidents
     from rwis.services.context import Service
     from rwis.services.demo import STATIONS, Demo
@@ -49,15 +49,14 @@ def demo(
 
     # So that the scratch folder goes, also when the demo is stopped before it serves.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    token = f"rwis_{secrets.token_urlsafe(24)}"
+    token = new_token()
     with (
-        server.bound("127.0.0.1", port) as listener,
+        running.bound("127.0.0.1", port) as listener,
         tempfile.TemporaryDirectory(prefix="rwis-demo-") as scratch,
     ):
         settings = Settings.only(
             database_url=f"sqlite:///{Path(scratch, 'demo.db')}",
             model_dir=Path(scratch, "models"),
-            admin_token=token,
             log_format="text",
             log_level="warning",
         )
@@ -69,15 +68,14 @@ def demo(
             with Service(settings, database).read() as context:
                 worst = [incident.alerts[0].id for incident in list_incidents(context, Findings()).items]
             facts = {"stations": STATIONS, "faults": len(network.faults), "alert": next(iter(worst), 1)}
-            url = server.address(listener)
-            # A fragment never reaches a server or its log. The page signs in with it.
-            dashboard = f"{url}/ui/sign-in#{token}"
+            url = running.address(listener)
+            dashboard = running.sign_in_link(url, token)
             listener.listen()
             typer.echo(_WELCOME.format(url=url, dashboard=dashboard, token=token, **facts))
             if browse and _at_a_desktop():
                 typer.launch(dashboard)
             with network.running():
-                server.serve(settings, listener, jobs=True, simulated=True)
+                running.serve(settings, listener, jobs=True, simulated=True, terminal_token=token)
 
 
 def _at_a_desktop() -> bool:

@@ -12,7 +12,7 @@ from multiprocessing.process import BaseProcess
 from rwis.errors import RwisError
 from rwis.jobs.logs import configure_logs
 from rwis.settings import Settings
-from rwis.store import pulse
+from rwis.store import heartbeats
 from rwis.store.runs import unfinished_run
 
 log = logging.getLogger(__name__)
@@ -64,7 +64,7 @@ class Background:
             with suppress(RwisError), self._settings.database() as database, database.read() as connection:
                 if unfinished_run(connection) is None:
                     break
-                beat = pulse.job_states(connection).get("worker")
+                beat = heartbeats.job_states(connection).get("worker")
                 patience = timedelta(seconds=3 * self._settings.poll_seconds)
                 if beat is None or datetime.now(UTC) - beat.succeeded_at > patience:
                     return True

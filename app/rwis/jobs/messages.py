@@ -12,7 +12,7 @@ from rwis.detection.alerts.sentences import explain
 from rwis.detection.verdicts import Alert
 from rwis.jobs.saved import hours_with_readings
 from rwis.settings import Channel, Settings
-from rwis.store import outbox, pulse
+from rwis.store import heartbeats, outbox
 from rwis.store.alerts import News, as_alert, open_alerts
 from rwis.store.outbox import Message
 from rwis.store.scoring import position
@@ -113,7 +113,7 @@ def _stalls(connection: sa.Connection, settings: Settings, now: datetime) -> dic
     def shown(time: datetime) -> str:
         return f"{time.astimezone(settings.zone):%Y-%m-%d %H:%M %Z}"
 
-    states = pulse.feed_states(connection)
+    states = heartbeats.feed_states(connection)
     for state in (states[feed.name] for feed in settings.all_feeds if feed.name in states):
         # Measured up to the last attempt, so that the worker's own downtime is not blamed on a feed.
         since = state.newest_reading or state.failing_since
@@ -122,7 +122,7 @@ def _stalls(connection: sa.Connection, settings: Settings, now: datetime) -> dic
             body = f"No reading has come since {shown(since)}. {cause}"
             stalls[f"stall:feed:{state.name}:{since.isoformat()}"] = f"Feed {state.name} has stalled", body
 
-    job = pulse.job_states(connection).get("score")
+    job = heartbeats.job_states(connection).get("score")
     since = position(connection).scored_at or (job.failing_since if job else None)
     if since and now - since > patience:
         cause = (

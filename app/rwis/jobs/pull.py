@@ -13,7 +13,7 @@ from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.sources.batch import Batch, no_readings
 from rwis.sources.feeds.settings import Feed, FeedSettings, open_feed
-from rwis.store import pulse
+from rwis.store import heartbeats
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.readings import Intake, Saved
 from rwis.store.stations import clashes
@@ -36,7 +36,7 @@ def last_slot(settings: Settings, now: datetime) -> datetime:
 
 
 def due_feeds(connection: sa.Connection, settings: Settings, now: datetime) -> list[FeedSettings]:
-    states, slot = pulse.feed_states(connection), last_slot(settings, now)
+    states, slot = heartbeats.feed_states(connection), last_slot(settings, now)
 
     def due(name: str) -> bool:
         state = states.get(name)
@@ -52,7 +52,7 @@ def backfilling(connection: sa.Connection, settings: Settings, now: datetime) ->
     patience = timedelta(hours=settings.stale_hours)
     return any(
         state.failing_since and now - state.failing_since < patience
-        for state in pulse.feed_states(connection).values()
+        for state in heartbeats.feed_states(connection).values()
         if state.watermark is None or now - state.watermark > timedelta(days=1)
     )
 
@@ -80,7 +80,7 @@ def pull_feeds(
                 result.error = f"Unexpected {type(error).__name__}; see the worker's log."
                 log.exception("feed crashed", extra={"feed": feed.name})
             with database.write() as connection:
-                pulse.record_pull(connection, feed.name, started_at, result.error)
+                heartbeats.record_pull(connection, feed.name, started_at, result.error)
             if result.error:
                 log.warning("feed failed", extra={"feed": feed.name, "error": result.error})
             else:
@@ -95,7 +95,7 @@ class _Pull:
         self.intake = Intake(feed.name)
         self.refused: dict[str, str] = {}
         with database.read() as connection:
-            state = pulse.feed_states(connection).get(feed.name)
+            state = heartbeats.feed_states(connection).get(feed.name)
         self.watermark: datetime | None = state.watermark if state else None
         self.newest: datetime | None = state.newest_reading if state else None
 
@@ -130,7 +130,7 @@ class _Pull:
             if pd.notna(newest := readings["time"][readings["time"] <= now].max()):
                 self.newest = _later(self.newest, newest.to_pydatetime())
             self.watermark = _later(self.watermark, batch.until)
-            pulse.update_feed(
+            heartbeats.update_feed(
                 connection, self.feed.name, watermark=self.watermark, newest_reading=self.newest
             )
         self.result.saved += saved

@@ -23,7 +23,7 @@ from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import see_through, train_now
 from rwis.settings import Settings
-from rwis.store import pulse
+from rwis.store import heartbeats
 from rwis.store.database import DatabaseDownError
 from rwis.store.runs import unfinished_run
 from rwis.store.scoring import marks, position
@@ -84,7 +84,7 @@ class Worker:
 
     def _beat(self) -> None:
         with self.database.write() as connection:
-            pulse.record_job(connection, "worker", self.name, datetime.now(UTC), None)
+            heartbeats.record_job(connection, "worker", self.name, datetime.now(UTC), None)
 
     def _cycle(self) -> None:
         """Pull, then score: an hour that was scored before its readings came would look silent."""
@@ -100,7 +100,7 @@ class Worker:
             if feeds or self._scoring_due(slot):
                 self._recorded("score", lambda: self._score(time_of(hour_of(slot))))
             with database.read() as connection:
-                tidied = pulse.job_states(connection).get("tidy")
+                tidied = heartbeats.job_states(connection).get("tidy")
             if tidied is None or now - tidied.started_at > _TIDY_EVERY:
                 self._recorded("tidy", lambda: tidy(database, settings, self._progress))
 
@@ -118,7 +118,7 @@ class Worker:
 
     def _scoring_due(self, slot: datetime) -> bool:
         with self.database.read() as connection:
-            job = pulse.job_states(connection).get("score")
+            job = heartbeats.job_states(connection).get("score")
             if job is None or job.started_at < slot:
                 return True
             polls = (datetime.now(UTC) - job.started_at).total_seconds() / self.settings.poll_seconds
@@ -152,7 +152,7 @@ class Worker:
             problem = f"Unexpected {type(error).__name__}; see the worker's log."
             log.exception("job crashed", extra={"job": job})
         with self.database.write() as connection:
-            pulse.record_job(connection, job, self.name, started_at, problem)
+            heartbeats.record_job(connection, job, self.name, started_at, problem)
 
     def _guarded(self, job: Callable[[], None]) -> None:
         with suppress(Stopping):

@@ -2,19 +2,16 @@
 
 import hashlib
 import hmac
-import ipaddress
 import re
 import secrets
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from rwis.errors import ConflictError, InputError, NotFoundError, RwisError
-from rwis.services.context import Context
+from rwis.services.context import Context, Service
 from rwis.settings import Settings
 from rwis.store import tokens
 
@@ -22,10 +19,9 @@ Role = Literal["reader", "operator", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that the one before it may."""
 SETTINGS_ADMIN = "admin"
-"""The name under which the `admin_token` of the settings acts."""
+"""The name under which the service's own tokens act."""
 
 _NAME = re.compile(r"\w[\w .@'-]{0,63}")
-_HOST = re.compile(r"(?:\[(?P<bracketed>[^]]+)\]|(?P<plain>[^:]+))(?::[0-9]*)?")
 _HOW = "Send `Authorization: Bearer <token>`; `rwis token create` makes one."
 
 
@@ -60,8 +56,7 @@ def admit_token(context: Context, token: str, role: Role = "reader") -> Caller:
 
 
 def admit_digest(context: Context, digest: str, role: Role = "reader") -> Caller:
-    own = context.settings.admin_token
-    if own and hmac.compare_digest(digest, digest_of(own.get_secret_value())):
+    if is_own(context.service, digest):
         return Caller(SETTINGS_ADMIN, "admin")
     row = tokens.valid_token(context.connection, digest)
     if row is None:
@@ -72,37 +67,24 @@ def admit_digest(context: Context, digest: str, role: Role = "reader") -> Caller
     return caller
 
 
-def admit_tokenless(settings: Settings, headers: Mapping[str, str], role: Role = "reader") -> Caller:
-    """Let someone read without a token: if reading is public, or they are at this machine.
+def is_own(service: Service, digest: str) -> bool:
+    """Whether it is the `admin_token` of the settings, or the one shown on this process's terminal."""
+    configured = service.settings.admin_token
+    own = (configured and configured.get_secret_value(), service.terminal_token)
+    return any(hmac.compare_digest(digest, digest_of(token)) for token in own if token)
 
-    A page on another site can point its own name at 127.0.0.1, so on loopback the Host header must
-    name this machine. A request that a proxy passed on may come from anywhere.
-    """
+
+def admit_tokenless(settings: Settings, role: Role = "reader") -> Caller:
+    """Only if reading is public. Behind a proxy every caller looks local, so being local earns nothing."""
     if role != "reader":
         raise UnauthorizedError(f"This needs a token with the {role} role. {_HOW}")
     if not settings.public_read:
-        if not is_loopback(settings.host):
-            raise UnauthorizedError(
-                f"Reading needs a token, since the service listens beyond loopback. {_HOW}"
-            )
-        host = _host_name(headers.get("host", ""))
-        if host not in map(_host_name, settings.allowed_hosts):
-            if not is_loopback(host):
-                raise ForbiddenError(
-                    "Without a token, the Host header must be localhost, a loopback address "
-                    "or one of the setting allowed_hosts."
-                )
-            if "x-forwarded-for" in headers or "forwarded" in headers:
-                raise UnauthorizedError(f"Reading through a proxy needs a token. {_HOW}")
+        raise UnauthorizedError(f"Reading needs a token. {_HOW}")
     return Caller(None, "reader")
 
 
-@lru_cache(maxsize=64)
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+def new_token() -> str:
+    return f"rwis_{secrets.token_urlsafe(32)}"
 
 
 def create_token(context: Context, name: str, role: Role) -> str:
@@ -113,7 +95,7 @@ def create_token(context: Context, name: str, role: Role) -> str:
         raise ConflictError(
             f"The name {name!r} stands for RWIS_ADMIN_TOKEN in alerts' trails; choose another."
         )
-    token = f"rwis_{secrets.token_urlsafe(32)}"
+    token = new_token()
     if not tokens.add_token(context.connection, name, role, digest_of(token), context.now):
         raise ConflictError(f"The name {name!r} is taken. Revoked tokens keep theirs, since trails cite it.")
     return token
@@ -131,8 +113,3 @@ def revoke_token(context: Context, name: str) -> None:
 def digest_of(token: str) -> str:
     # A token is 256 random bits, so a slow or salted hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
-
-
-def _host_name(header: str) -> str:
-    match = _HOST.fullmatch(header.lower())
-    return (match["bracketed"] or match["plain"]) if match else header

@@ -28,6 +28,8 @@ class Service:
     train_soon: Callable[[], None] = lambda: None
     """Tells whatever runs the jobs that a training run waits."""
     simulated: bool = False
+    terminal_token: str | None = field(default=None, repr=False)
+    """An admin's, for whoever started this process. It is stored nowhere, and ends with the process."""
     predictors: dict[int, PredictorSettings] = field(default_factory=dict)
     """The settings of the model versions seen so far, which never change."""
     station_kinds: tuple[float, dict[str, str]] = field(default_factory=lambda: (0.0, {}))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rwis.errors import UnavailableError
 from rwis.services.context import Context, Service
 from rwis.services.queries import Described, Page
-from rwis.store import job_lists, pulse
+from rwis.store import heartbeats, job_lists
 from rwis.store.scoring import position
 from rwis.store.versions import live_version, version_problem
 
@@ -68,7 +68,7 @@ class Readiness(Described):
 
 
 def list_feeds(context: Context) -> Page[Feed]:
-    states = pulse.feed_states(context.connection)
+    states = heartbeats.feed_states(context.connection)
     return Page(
         items=[_feed(context, one.name, one.type, states.get(one.name)) for one in context.settings.all_feeds]
     )
@@ -88,7 +88,7 @@ def health(context: Context) -> Health:
             failing_since=context.time(row.failing_since),
             error=row.error,
         )
-        for name, row in sorted(pulse.job_states(context.connection).items())
+        for name, row in sorted(heartbeats.job_states(context.connection).items())
     ]
     waiting, failing = job_lists.count_unsent(context.connection)
     behind = sum(feed.state != "ok" for feed in feeds)

@@ -8,6 +8,7 @@ from rwis.web.pages import actions, entrance, models, overview, report, sensor, 
 from rwis.web.rendering import STATIC
 from rwis.web.routes import pages
 
+PAGES = (overview, sensor, station, report, models, actions, entrance)
 _missing = pages()
 
 
@@ -19,6 +20,6 @@ def no_such_page() -> None:
 def mount(app: FastAPI) -> None:
     """The API holds the plain names, so every page but the overview is under /ui."""
     app.mount("/ui/static", StaticFiles(directory=STATIC))
-    for part in (overview, sensor, station, report, models, actions, entrance):
+    for part in PAGES:
         app.include_router(part.router)
     app.include_router(_missing)

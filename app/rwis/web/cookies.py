@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Request, Response
 
-from rwis.api.calls import service_of
+from rwis.incoming import service_of
 from rwis.services.access import ForbiddenError
 
 SESSION = "rwis_session"

@@ -12,8 +12,8 @@ from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
-from rwis.api.calls import service_of
 from rwis.errors import RwisError, UnavailableError
+from rwis.incoming import service_of
 from rwis.services.access import UnauthorizedError
 from rwis.weather.units import UnitSystem
 from rwis.web import cookies

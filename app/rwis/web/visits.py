@@ -9,10 +9,9 @@ from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from fastapi.security.utils import get_authorization_scheme_param
 from pydantic import BaseModel
 
-from rwis.api.calls import service_of
+from rwis.incoming import bearer_token, service_of
 from rwis.services.access import (
     Caller,
     ForbiddenError,
@@ -112,14 +111,14 @@ Posted = Annotated[Mapping[str, Any], Depends(posted)]
 
 def _reader(request: Request) -> Visit:
     service, secret = service_of(request), request.cookies.get(cookies.SESSION)
-    scheme, token = get_authorization_scheme_param(request.headers.get("authorization"))
-    if secret or scheme.lower() == "bearer":
+    token = bearer_token(request)
+    if secret or token is not None:
         with service.read() as context:
             if secret and (caller := signed_in(context, secret)):
                 return Visit(request, caller, cookies.form_key(secret), {})
-            if scheme.lower() == "bearer":
+            if token is not None:
                 return Visit(request, admit_token(context, token), None, {})
-    return Visit(request, admit_tokenless(service.settings, request.headers), None, {})
+    return Visit(request, admit_tokenless(service.settings), None, {})
 
 
 def _writer(role: Role) -> Callable[..., Visit]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from fastapi import Request, Response
 from fastapi.responses import RedirectResponse
 
-from rwis.api.calls import service_of
+from rwis.incoming import service_of
 from rwis.services import sessions
 from rwis.web import cookies
 from rwis.web.routes import pages, sign_in_page

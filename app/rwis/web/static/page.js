@@ -58,11 +58,11 @@
   document.querySelector("[data-print]")?.addEventListener("click", () => print());
   if (document.querySelector("[data-retry]")) setTimeout(() => location.reload(), PATIENCE_MS);
 
-  // The demo's link holds its token after the #, which a browser sends to no server.
-  const demo = document.querySelector("form[data-demo]");
-  if (demo && location.hash) {
-    demo.elements.token.value = location.hash.slice(1);
+  // The link that a terminal shows holds its token after the #, which a browser sends to no server.
+  const entrance = document.querySelector("form[data-sign-in]");
+  if (entrance && location.hash.startsWith("#rwis_")) {
+    entrance.elements.token.value = location.hash.slice(1);
     history.replaceState(null, "", location.pathname);
-    demo.submit();
+    entrance.submit();
   }
 })();

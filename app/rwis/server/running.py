@@ -10,10 +10,9 @@ from contextlib import contextmanager
 
 import uvicorn
 
-from rwis.api.app import create_app
 from rwis.errors import UnavailableError
 from rwis.jobs.background import Background
-from rwis.services.access import is_loopback
+from rwis.server.app import create_app
 from rwis.services.context import Service
 from rwis.settings import Settings
 
@@ -37,11 +36,25 @@ def bound(host: str, port: int) -> Iterator[socket.socket]:
 
 
 def address(listener: socket.socket) -> str:
+    """One that works from this machine, also where the listener takes every address."""
     host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated: bool = False) -> None:
+def sign_in_link(url: str, token: str) -> str:
+    """A fragment never reaches a server or its log. The page signs in with it."""
+    return f"{url}/ui/sign-in#{token}"
+
+
+def serve(
+    settings: Settings,
+    listener: socket.socket,
+    *,
+    jobs: bool,
+    simulated: bool = False,
+    terminal_token: str | None = None,
+) -> None:
     """Until SIGINT or SIGTERM. A database that is down is a 503, not a reason to stop."""
     with settings.database() as database:
         try:
@@ -49,7 +62,7 @@ def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated:
         except UnavailableError as error:
             log.warning("database unavailable", extra={"cause": str(error)})
         background = Background(settings, jobs)
-        app = create_app(Service(settings, database, background.train_soon, simulated))
+        app = create_app(Service(settings, database, background.train_soon, simulated, terminal_token))
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -74,7 +87,7 @@ def serve(settings: Settings, listener: socket.socket, *, jobs: bool, simulated:
 
 
 def _announce(settings: Settings, listener: socket.socket) -> None:
-    reading = "public" if settings.public_read else "open" if is_loopback(settings.host) else "needs a token"
-    log.info("listening", extra={"url": address(listener), "reading": reading})
+    reading = "public" if settings.public_read else "needs a token; see `rwis token create`"
+    log.info("listening", extra={"url": address(listener), "host": settings.host, "reading": reading})
     if settings.admin_token and len(settings.admin_token.get_secret_value()) < _SHORT_TOKEN:
         log.warning("admin_token is short enough to guess; `rwis token create` makes a strong one")
