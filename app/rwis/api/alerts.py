@@ -5,14 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from rwis.api.calls import Operator, Reader, Shown, reply
-from rwis.api.polling import PolledQuery
 from rwis.services import actions, alerts
 from rwis.services.actions import NewNote, Remark
 from rwis.services.alerts import AlertDetail, AlertPage, AlertQuery, Findings, Incident
 from rwis.services.queries import Id, Page
 
 router = APIRouter(tags=["alerts"])
-_query = PolledQuery(AlertQuery)
 _RELEASE = version("rwis-monitor")
 
 
@@ -20,11 +18,9 @@ _RELEASE = version("rwis-monitor")
     "/alerts",
     response_model=AlertPage,
     responses={304: {"description": "No alert has changed."}},
-    openapi_extra=_query.described,
 )
-def list_alerts(call: Reader, request: Request) -> Response:
+def list_alerts(call: Reader, request: Request, query: Annotated[AlertQuery, Query()]) -> Response:
     """Newest first, or with `since` in order of change. Send the `ETag` back as `If-None-Match`."""
-    query = _query.of(request)
     with call.read(query) as context:
         wording = f"{_RELEASE} {context.units} {context.zone} {request.scope['query_string']}"
         tag = f'"{alerts.alerts_revision(context)}-{zlib.crc32(wording.encode()):x}"'

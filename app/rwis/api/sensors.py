@@ -4,23 +4,21 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Query, Request, Response
 
 from rwis.api.calls import Operator, Reader, Shown, reply
-from rwis.api.polling import PolledQuery
 from rwis.services import actions, history, sensors
 from rwis.services.actions import Replacement
 from rwis.services.history import History, HistoryQuery
-from rwis.services.queries import Page, View
+from rwis.services.queries import Page
 from rwis.services.sensors import Sensor, SensorQuery, SensorStatus
 
 router = APIRouter(tags=["sensors"])
-_view = PolledQuery(View)
 
 
-@router.get("/sensors/{id:path}/status", response_model=SensorStatus, openapi_extra=_view.described)
-async def sensor_status(call: Reader, request: Request, id: str) -> Response:
+@router.get("/sensors/{id:path}/status", response_model=SensorStatus)
+async def sensor_status(call: Reader, request: Request, id: str, view: Shown) -> Response:
     """The newest verdict with its reason, the open alert, the three predictors and the neighbours."""
 
     def answer() -> Response:
-        with call.read(_view.of(request)) as context:
+        with call.read(view) as context:
             return reply(sensors.sensor_status(context, id))
 
     return await run_sync(answer, limiter=request.app.state.statuses)

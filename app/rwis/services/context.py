@@ -32,8 +32,6 @@ class Service:
     """An admin's, for whoever started this process. It is stored nowhere, and ends with the process."""
     predictors: dict[int, PredictorSettings] = field(default_factory=dict)
     """The settings of the model versions seen so far, which never change."""
-    station_kinds: tuple[float, dict[str, str]] = field(default_factory=lambda: (0.0, {}))
-    """When they were last read, on the monotonic clock, and each station's kind."""
 
     @contextmanager
     def read(self, view: View | None = None) -> Iterator["Context"]:

@@ -1,6 +1,5 @@
 """How each sensor stands now, and what each predictor says of it."""
 
-import time
 from datetime import datetime
 from operator import itemgetter
 from typing import Any, cast
@@ -23,7 +22,6 @@ from rwis.weather.variables import VARIABLES, Variable, column_label
 
 Value = float | str | None
 
-_KINDS_SECONDS = 5
 _DEFAULTS = PredictorSettings()
 _REASONS = {
     "ok": "The reading passed every check that applies to it.",
@@ -178,12 +176,8 @@ def _facts(context: Context, row: Row) -> dict[str, Any]:
 
 
 def _neighbours(context: Context, ids: list[str]) -> list[dict[str, str]]:
-    """Joining the stations' kinds in SQL would double the cost of a status, and they hardly ever change."""
-    service, stations = context.service, [split_id(one)[0] for one in ids]
-    read_at, kinds = service.station_kinds
-    if time.monotonic() - read_at > _KINDS_SECONDS or not kinds.keys() >= set(stations):
-        kinds = sensor_lists.station_kinds(context.connection)
-        service.station_kinds = time.monotonic(), kinds
+    stations = [split_id(one)[0] for one in ids]
+    kinds = sensor_lists.station_kinds(context.connection, stations)
     return [
         {"sensor": one, "station": station, "kind": kinds[station]}
         for one, station in zip(ids, stations, strict=True)

@@ -69,6 +69,7 @@ _SENSOR = Lookup(
         *statuses.c["regression", "observed_class", "classification", "hmm"], sensors.c.neighbours
     )
 )
+_KINDS = sa.select(stations.c.id, stations.c.kind).where(stations.c.id.in_(sa.bindparam("ids")))
 
 
 def find_sensor(connection: sa.Connection, sensor: str, now: int) -> Row | None:
@@ -119,8 +120,8 @@ def find_stations(
     return list(connection.execute(query).mappings())
 
 
-def station_kinds(connection: sa.Connection) -> dict[str, str]:
-    return {row[0]: row[1] for row in connection.execute(sa.select(stations.c.id, stations.c.kind))}
+def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:
+    return {row[0]: row[1] for row in connection.execute(_KINDS, {"ids": ids})}
 
 
 def edit_station(connection: sa.Connection, station: str, **facts: object) -> None:
