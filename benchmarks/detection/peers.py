@@ -5,12 +5,11 @@ A peer gives every reading a departure, in which 1 is its published limit.
 
 import numpy as np
 import pandas as pd
+from rwis.evaluation.trial.scoring import Truth, spans
 from rwis.weather.grid import Grid, possible
 from rwis.weather.neighbours import EARTH_KM, nearest, places
 from rwis.weather.sensors import Floats, Mask
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
-
-from benchmarks.detection.scoring import Truth, spans
 
 _CLARUS_FLOORS = {
     "air_temp": 3.5, "dew_point": 7.0, "road_temp": 10.0, "subsurface_temp": 3.0,

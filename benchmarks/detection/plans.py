@@ -1,18 +1,15 @@
 """Which sensors get which fault, and when."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
-from rwis.evaluation.faults import SHAPES, Fault
-
-from benchmarks.detection.networks import Network
+from rwis.evaluation.faults import SHAPES, Fault, with_gust
+from rwis.evaluation.trial.network import Network
 
 LADDER_SIZES = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 LADDER_SHAPES = ("step", "wrong_scale", "turned")
 _WEEK = 168
-_RECOVERY_HOURS = 72
 
 
 def mixed(network: Network, rng: np.random.Generator) -> list[Fault]:
@@ -45,18 +42,5 @@ def _by_variable(network: Network, rng: np.random.Generator) -> Iterator[tuple[s
 def _place(
     network: Network, row: int, shape: str, hours: int, size: float, rng: np.random.Generator
 ) -> list[Fault]:
-    """The fault at a random time when the sensor is healthy and mostly reporting, if one is found."""
-    grid = network.grid
-    for start in rng.integers(network.cut, grid.stop - hours - _RECOVERY_HOURS, 10).tolist():
-        during = slice(start - grid.start, start - grid.start + hours)
-        if network.doubtful[row, during].any() or np.isnan(grid.values[row, during]).mean() > 0.4:
-            continue
-        fault = Fault(grid.sensors.ids[row], shape, start, start + hours, size)
-        # One anemometer gives both the mean and the gust.
-        gust = fault.sensor.replace(".wind_speed", ".wind_gust")
-        return (
-            [fault, replace(fault, sensor=gust)]
-            if gust != fault.sensor and gust in grid.sensors.ids
-            else [fault]
-        )
-    return []
+    fault = network.place(row, shape, hours, size, rng)
+    return [] if fault is None else with_gust(fault, network.grid.sensors)

@@ -1,6 +1,7 @@
 """Outcomes as Markdown tables."""
 
 import pandas as pd
+from rwis.evaluation.faults import SCALE_STEP
 from rwis.weather.units import display
 from rwis.weather.variables import VARIABLES, variable_of
 
@@ -67,7 +68,7 @@ def smallest(outcome: Outcome) -> pd.DataFrame:
         if not seen.any():
             amount = "none of these"
         elif variable.method == "speed":
-            amount = f"×{1.25**least:.2f} or ÷{1.25**least:.2f}"
+            amount = f"×{SCALE_STEP**least:.2f} or ÷{SCALE_STEP**least:.2f}"
         else:
             amount = shown.text(least * variable.tolerance)
         rows[column] = {"Smallest seen": amount} | {

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from rwis.detection.replay import replay
 from rwis.detection.settings import Tuning
-from rwis.detection.verdicts import STATUSES, Alert, Verdicts
+from rwis.detection.verdicts import STATUSES, Verdicts
 from rwis.evaluation.faults import Fault, seed_faults
+from rwis.evaluation.trial.network import Network, neighbours_median
+from rwis.evaluation.trial.scoring import Truth, alert_table, on_grid, spans
 from rwis.weather.grid import Grid
-from rwis.weather.sensors import take_rows
 
 from benchmarks.detection import peers
-from benchmarks.detection.networks import Network, neighbours_median
-from benchmarks.detection.scoring import Truth, spans
 
 OURS = "rwis"
 AWOS = "AWOS sensors"
@@ -35,7 +34,7 @@ def run(network: Network, faults: list[Fault], seed: int, with_peers: bool) -> O
     grid, tuning = seed_faults(network.grid, faults, seed), Tuning()
     truth = Truth.of(network, grid, faults)
     scored = replay(grid, network.stations, tuning, network.cut)
-    found = {OURS: pd.concat([_alerts(scored.alerts, grid), _distrusted(scored.verdicts, network)])}
+    found = {OURS: pd.concat([alert_table(scored.alerts, grid), _distrusted(scored.verdicts, network)])}
     covers = {OURS: np.ones(len(grid.sensors), bool)}
     failed = peers.rule_failures(grid)
     failed[:, : network.cut - grid.start] = False
@@ -63,29 +62,9 @@ def run(network: Network, faults: list[Fault], seed: int, with_peers: bool) -> O
     )
 
 
-def _alerts(alerts: list[Alert], grid: Grid) -> pd.DataFrame:
-    spoken = [alert for alert in alerts if alert.kind != "silent"]
-    return pd.DataFrame(
-        {
-            "row": grid.sensors.rows(alert.sensor for alert in spoken),
-            "raised": [alert.raised_at - grid.start for alert in spoken],
-            "cleared": [(alert.cleared_at or grid.stop) - grid.start for alert in spoken],
-            "onset": [alert.started_at - grid.start for alert in spoken],
-            "cause": [alert.cause for alert in spoken],
-            "estimate": [alert.size for alert in spoken],
-            "confirmed": [float(alert.confirmed_at is not None) for alert in spoken],
-        }
-    )
-
-
-def _on_grid(values: np.ndarray, verdicts: Verdicts, grid: Grid) -> np.ndarray:
-    rows = take_rows(values.astype(np.float32), verdicts.sensors.rows(grid.sensors.ids))
-    return Grid(grid.sensors, verdicts.start, rows).between(grid.start, grid.stop).values
-
-
 def _distrusted(verdicts: Verdicts, network: Network) -> pd.DataFrame:
     """An AWOS sensor yields no alerts, so the hours in which it is distrusted stand for them."""
-    status = _on_grid(verdicts.status, verdicts, network.grid)
+    status = on_grid(verdicts.status, verdicts, network.grid)
     bad = np.isin(status, [STATUSES.index("suspect"), STATUSES.index("faulty")])
     return spans(bad & ~network.monitored[:, None])
 
@@ -93,7 +72,7 @@ def _distrusted(verdicts: Verdicts, network: Network) -> pd.DataFrame:
 def _wet_and_dry(verdicts: Verdicts, grid: Grid, network: Network, truth: Truth) -> pd.DataFrame:
     wet = np.sign(grid.values)
     guesses = {
-        OURS: _on_grid(verdicts.expected, verdicts, grid),
+        OURS: on_grid(verdicts.expected, verdicts, grid),
         "Majority of the nearest 5": np.floor(neighbours_median(wet, grid, network.stations, 5)),
     }
     hours = truth.healthy & grid.sensors.measuring("precip_type")[:, None] & ~np.isnan(sum(guesses.values()))

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from rwis.evaluation.faults import Fault, seed_faults
+from rwis.evaluation.trial.network import Network
+from rwis.evaluation.trial.scoring import Truth, spans
 from rwis.weather.grid import Grid
 from rwis.weather.sensors import Sensors
 from rwis.weather.stations import station_table
 
 from benchmarks.detection import peers
-from benchmarks.detection.networks import Network
-from benchmarks.detection.scoring import Truth, spans
 
 
 def network(values):

@@ -1,27 +1,19 @@
 """`rwis evaluate`: compare the predictors on a network's own readings."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rwis.cli.history import load_history, require_files
 from rwis.cli.inputs import DryRunOption, Inputs, MappingOption, PrefixOption, StationsOption, TimezoneOption
 from rwis.cli.terminal import parse_time, progress_bars
-from rwis.errors import InputError
-from rwis.progress import Progress
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from rwis.evaluation.bench.running import Outcome
-    from rwis.settings import Settings
-    from rwis.weather.grid import Grid
 
 commands = typer.Typer()
-
-_USUAL_HOURS = 366 * 24
-_MOST_HOURS = 20 * _USUAL_HOURS
 
 
 @commands.command()
@@ -84,9 +76,8 @@ def evaluate(
     from rwis.evaluation.bench.plan import Plan
     from rwis.settings import load_settings
 
-    if not readings and (stations or mapping or timezone or prefix or dry_run):
-        raise InputError("--stations, --mapping, --timezone, --prefix and --dry-run need files of readings.")
     inputs = Inputs(readings or [], stations, mapping, timezone, prefix)
+    require_files(inputs, dry_run)
     if dry_run:
         return inputs.describe()
     settings = load_settings()
@@ -108,56 +99,13 @@ def evaluate(
     from rwis.evaluation.bench.running import run_bench
 
     with progress_bars() as progress:
-        network = (
-            _from_files(inputs, since, until, progress)
-            if readings
-            else _stored(settings, since, until, progress)
-        )
+        network = load_history(inputs, settings, since, until, progress)
         cases, notes = choose_cases(*network, plan)
         for note in notes:
             typer.echo(note, err=True)
         out.mkdir(parents=True, exist_ok=True)
         outcome = run_bench(cases, plan, jobs or -1, progress)
     return _publish(outcome, notes, out)
-
-
-def _from_files(
-    inputs: Inputs, since: datetime | None, until: datetime | None, progress: Progress
-) -> "tuple[Grid, pd.DataFrame]":
-    from rwis.weather.grid import hourly_grid
-
-    readings, stations = inputs.load(progress)
-    times = readings["time"][readings["time"] < until] if until else readings["time"]
-    span = (times.min(), times.max()) if len(times) else None
-    return hourly_grid(readings, *_hours(span, since, until)), stations
-
-
-def _stored(
-    settings: "Settings", since: datetime | None, until: datetime | None, progress: Progress
-) -> "tuple[Grid, pd.DataFrame]":
-    from rwis.store.readings import load_grid, reading_span
-    from rwis.store.stations import load_stations
-
-    with settings.database() as database, database.read() as connection:
-        span = reading_span(connection, until or datetime.now(UTC))
-        return load_grid(connection, *_hours(span, since, until), progress), load_stations(connection)
-
-
-def _hours(
-    span: tuple[datetime, datetime] | None, since: datetime | None, until: datetime | None
-) -> tuple[int, int]:
-    from rwis.weather.grid import hour_of
-
-    if span is None or (since and since > span[1]):
-        cause = (
-            "between --since and --until" if since or until else "in the database; name files, or import some"
-        )
-        raise InputError(f"There are no readings {cause}.")
-    stop = min(hour_of(span[1]) + 1, hour_of(until)) if until else hour_of(span[1]) + 1
-    start = max(hour_of(span[0]), hour_of(since) if since else stop - _USUAL_HOURS)
-    if stop - start > _MOST_HOURS:
-        raise InputError("The readings span more than 20 years; narrow them with --since and --until.")
-    return start, max(start, stop)
 
 
 def _publish(outcome: "Outcome", notes: list[str], out: Path) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rwis.cli import access, check, demo, evaluate, operate, serve, snow
+from rwis.cli import access, check, demo, evaluate, operate, serve, snow, trial
 from rwis.errors import RwisError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, check, operate, serve, access, evaluate, snow):
+for module in (demo, check, trial, operate, serve, access, evaluate, snow):
     app.add_typer(module.commands)
 
 

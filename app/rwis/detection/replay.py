@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rwis.detection.engine import score
+from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
 from rwis.detection.training.promotion import MIN_HOURS, compare, next_training
@@ -20,6 +21,8 @@ class Replayed:
     verdicts: Verdicts
     alerts: list[Alert]
     state: State
+    first_model: Model | None = None
+    """What was trained on the hours before `train_until`."""
 
 
 def replay(
@@ -28,10 +31,12 @@ def replay(
     tuning: Tuning,
     train_until: int | None = None,
     progress: Progress = quiet,
+    first_model: Model | None = None,
 ) -> Replayed:
     """Train on the hours before `train_until` and score the rest.
 
     Without it every hour is scored: the first week by the checks that need no training.
+    `first_model`, from a replay with the same hours before `train_until`, saves training on them again.
     """
     start = grid.start if train_until is None else train_until
     if start >= grid.stop:
@@ -47,7 +52,9 @@ def replay(
     def history(stop: int) -> Grid:
         return grid.between(max(stop - 24 * tuning.history_days, grid.start), stop)
 
-    model = None if train_until is None else train(history(start), stations, tuning, progress=progress)
+    if first_model is None and train_until is not None:
+        first_model = train(history(start), stations, tuning, progress=progress)
+    model = first_model
     due = start + MIN_HOURS if model is None else next_training(model, tuning)
     state, hour, parts = State.blank(start), start, []
     alerts: dict[tuple[str, int], Alert] = {}
@@ -78,5 +85,8 @@ def replay(
         parts.append(scored.verdicts)
         alerts |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
     return Replayed(
-        Verdicts.joined(state.sensors, start, grid.stop - start, parts), list(alerts.values()), state
+        Verdicts.joined(state.sensors, start, grid.stop - start, parts),
+        list(alerts.values()),
+        state,
+        first_model,
     )

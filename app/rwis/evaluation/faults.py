@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from rwis.detection.verdicts import Kind
 from rwis.evaluation.simulation_weather import lagging
-from rwis.weather.grid import Grid
-from rwis.weather.sensors import Floats
+from rwis.weather.grid import Grid, possible
+from rwis.weather.humidity import dew_point_of, relative_humidity
+from rwis.weather.sensors import Floats, Sensors, sensor_id, split_id
 from rwis.weather.variables import VARIABLES, Variable
 
 
@@ -98,15 +99,20 @@ def _instead(value: float | str, share: float, hours: int) -> Callable[[Span], N
     return lambda s: np.where(s.spells(share, hours), s.always(value), s.true)
 
 
+SCALE_STEP = 1.25
+"""What one tolerance multiplies a wind by."""
+CREEP_REACH = 1.5
+"""A creep's last error, as a multiple of its size."""
 _TEMPERATURES = ("air_temp", "dew_point", "road_temp")
 _LIVELY = (*_TEMPERATURES, "humidity", "pressure")
 _LEVELS = (*_LIVELY, "subsurface_temp")
+_PROBE = ("air_temp", "humidity", "dew_point")
 _WINDS = ("wind_speed", "wind_gust")
 SHAPES = {
     "step": Shape("offset", _LEVELS, lambda s: s.true + s.error),
     "loose_contact": Shape("offset", _LEVELS, lambda s: s.true + 1.5 * s.error * s.spells(0.5, 5)),
     "overheats": Shape("offset", ("air_temp",), _overheats),
-    "creep": Shape("drift", _LEVELS, lambda s: s.true + 1.5 * s.error * s.progress**2),
+    "creep": Shape("drift", _LEVELS, lambda s: s.true + CREEP_REACH * s.error * s.progress**2),
     "wander": Shape("drift", _LEVELS, _wander),
     "stretched": Shape("gain", _TEMPERATURES, lambda s: s.true + 0.2 * s.size * (s.true - s.before.mean())),
     "sluggish": Shape("clock", _TEMPERATURES, lambda s: lagging(s.true, 3 * abs(s.size))),
@@ -121,7 +127,7 @@ SHAPES = {
         "noise", (*_LEVELS, *_WINDS), lambda s: s.true + 0.4 * s.error * s.rng.standard_t(4, len(s.true))
     ),
     "dropouts": Shape("spikes", _LEVELS, lambda s: s.true - 3 * abs(s.error) * s.spells(0.08, 1)),
-    "wrong_scale": Shape("gain", _WINDS, lambda s: s.true * 1.25**s.size),
+    "wrong_scale": Shape("gain", _WINDS, lambda s: s.true * SCALE_STEP**s.size),
     "worn_bearing": Shape("gain", _WINDS, lambda s: s.true - 0.6 * abs(s.error)),
     "turned": Shape("offset", ("wind_dir",), lambda s: s.true + s.error),
     "spinning": Shape("noise", ("wind_dir",), lambda s: s.rng.uniform(0, 360, len(s.true))),
@@ -171,3 +177,36 @@ def seed_faults(grid: Grid, faults: Iterable[Fault], seed: int = 0) -> Grid:
             for hour in first + np.flatnonzero(series[first:last] > variable.high):
                 seeded.impossible[fault.sensor, grid.start + int(hour)] = float(series[hour])
     return seeded
+
+
+def with_gust(fault: Fault, sensors: Sensors) -> list[Fault]:
+    """One anemometer gives both the mean and the gust."""
+    station, column = split_id(fault.sensor)
+    gust = sensor_id(station, column.replace("wind_speed", "wind_gust"))
+    return [fault, replace(fault, sensor=gust)] if gust != fault.sensor and gust in sensors.ids else [fault]
+
+
+def follow_probe(true: Grid, seeded: Grid, fault: Fault) -> None:
+    """Spread a seeded fault of a probe to the readings that its station computes from the broken element.
+
+    A bad thermometer moves the dew point and leaves the humidity; a bad humidity element moves both; and a
+    probe that the sun heats reads dry, with the dew point right.
+    """
+    station, column = split_id(fault.sensor)
+    name = true.sensors.variables[true.sensors.ids.index(fault.sensor)].name
+    if name not in _PROBE:
+        return
+    ids = [sensor_id(station, other + column.removeprefix(name)) for other in _PROBE]
+    probe, hours = Sensors(ids), slice(fault.start - true.start, fault.stop - true.start)
+    air, humidity, dew = possible(true.of(probe)[:, hours], probe)
+    new_air, new_humidity, new_dew = possible(seeded.of(probe)[:, hours], probe)
+    moisture = np.where(np.isnan(humidity), relative_humidity(air, dew), humidity)
+    if name == "dew_point" or fault.shape == "overheats":
+        other, shift = "humidity", relative_humidity(new_air, new_dew) - relative_humidity(air, dew)
+    else:
+        sensed = new_humidity if name == "humidity" else moisture
+        other, shift = "dew_point", dew_point_of(new_air, sensed) - dew_point_of(air, moisture)
+    variable, row = VARIABLES[other], true.sensors.rows(ids)[_PROBE.index(other)]
+    if row >= 0:
+        moved = np.clip(true.values[row, hours] + np.nan_to_num(shift), variable.low, variable.ceiling)
+        seeded.values[row, hours] = rounded(moved, variable)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rwis.evaluation.metrics import Confusion
 
 _COLOURS = ("#1f5f99", "#e08a2e", "#3d8b62", "#8a5fa8", "#b5473f", "#6b6b6b")
+_MAP_COLOURS = ("#3d8b62", "#e08a2e", "#b5473f")
 _MOST_IMPORTANT = 15
 
 
@@ -66,6 +67,18 @@ def confusion_figure(matrix: Confusion, classes: Sequence[object], title: str = 
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="predicted", ylabel="actual")
     axes.invert_yaxis()
+    return figure
+
+
+def map_figure(groups: Mapping[str, pd.DataFrame], title: str) -> Figure:
+    """Up to three groups of places, each with `lat` and `lon`, from the least to the most striking mark."""
+    figure, axes = _canvas(5.4, 4.8, title)
+    for (name, group), marker, colour in zip(groups.items(), "o^X", _MAP_COLOURS, strict=False):
+        axes.scatter(group["lon"], group["lat"], 30, colour, marker=marker, label=f"{name} ({len(group)})")
+    middle = pd.concat(groups.values())["lat"].median()
+    axes.set(xlabel="longitude", ylabel="latitude")
+    axes.set_aspect(1 / max(np.cos(np.radians(middle)), 0.1), adjustable="datalim")
+    figure.legend(loc="outside lower center", ncols=len(groups), frameon=False, fontsize=9)
     return figure
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
+from rwis.weather.humidity import relative_humidity
 from rwis.weather.sensors import Floats, Mask
 from rwis.weather.variables import VARIABLES
 
@@ -116,7 +117,7 @@ def weather(sites: Sites, start: int, hours: int, rng: np.random.Generator) -> d
     return {
         "air_temp": air,
         "dew_point": dew,
-        "humidity": 100 * np.exp(_magnus(dew) - _magnus(air)),
+        "humidity": relative_humidity(air, dew),
         "road_temp": road,
         "road_temp_2": road + chance.trait(-0.3, 0.3) + (0.12 + 0.7 * sunshine) * chance.local(2),
         "subsurface_temp": lagging(lagging(road, 10), 60) + chance.trait(0, 1.2),
@@ -141,11 +142,6 @@ def _sun(sites: Sites, clock: NDArray[np.int64], year: Floats) -> Floats:
     lat = np.radians(sites.lat)
     height: Floats = np.sin(lat) * np.sin(declination) + np.cos(lat) * np.cos(declination) * np.cos(angle)
     return np.maximum(height, 0)
-
-
-def _magnus(celsius: Floats) -> Floats:
-    """The logarithm of saturation vapour pressure, up to a constant (Magnus' formula)."""
-    return 17.62 * celsius / (243.12 + celsius)
 
 
 def _precip_type(rate: Floats, wet_bulb: Floats, chance: Chance) -> Floats:

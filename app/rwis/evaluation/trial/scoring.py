@@ -1,19 +1,46 @@
 """Alerts against the truth."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from rwis.evaluation.faults import Fault
-from rwis.weather.grid import Grid
-from rwis.weather.sensors import Mask
+from numpy.typing import NDArray
 
-from benchmarks.detection.networks import Network
+from rwis.detection.verdicts import Alert, Verdicts
+from rwis.evaluation.faults import Fault
+from rwis.evaluation.trial.network import Network
+from rwis.weather.grid import Grid
+from rwis.weather.sensors import Floats, Mask, take_rows
 
 HOURS_PER_YEAR = 8766
 _WEEK = 168
 _GRACE_HOURS = 48
 _VISIBLE_READINGS = 6
+NO_CATCH = ("silent", "intermittent", "station_record")
+"""Kinds of alert that say nothing about the value of a reading."""
+
+
+def alert_table(alerts: list[Alert], grid: Grid) -> pd.DataFrame:
+    """The alerts that call readings wrong, with their times as columns of the grid."""
+    spoken = [alert for alert in alerts if alert.kind not in NO_CATCH]
+    return pd.DataFrame(
+        {
+            "row": grid.sensors.rows(alert.sensor for alert in spoken),
+            "raised": [alert.raised_at - grid.start for alert in spoken],
+            "cleared": [(alert.cleared_at or grid.stop) - grid.start for alert in spoken],
+            "onset": [alert.started_at - grid.start for alert in spoken],
+            "cause": [alert.cause for alert in spoken],
+            "estimate": [alert.size for alert in spoken],
+            "confirmed": [float(alert.confirmed_at is not None) for alert in spoken],
+        }
+    )
+
+
+def on_grid(values: NDArray[Any], verdicts: Verdicts, grid: Grid) -> Floats:
+    """An array of the verdicts, in the grid's rows and hours."""
+    rows = take_rows(values.astype(np.float32), verdicts.sensors.rows(grid.sensors.ids))
+    return Grid(grid.sensors, verdicts.start, rows).between(grid.start, grid.stop).values
 
 
 def spans(alerted: Mask) -> pd.DataFrame:
