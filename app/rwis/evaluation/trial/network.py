@@ -50,7 +50,8 @@ def with_margin(doubtful: Mask) -> Mask:
 def neighbours_median(values: Floats, grid: Grid, stations: pd.DataFrame, count: int) -> Floats:
     """The median of the nearest sensors that report; for a yes-or-no value, their majority vote."""
     others = nearest(grid.sensors, places(grid.sensors, stations), count)
-    return np.array([pd.DataFrame(take_rows(values, rows)).median() for rows in others], np.float32)
+    medians = [pd.DataFrame(take_rows(values, rows)).median() for rows in others]
+    return np.array(medians, np.float32).reshape(values.shape)
 
 
 def gross_errors(grid: Grid, stations: pd.DataFrame) -> Mask:
@@ -61,7 +62,9 @@ def gross_errors(grid: Grid, stations: pd.DataFrame) -> Mask:
     the neighbours had none.
     """
     sensors, values = grid.sensors, possible(grid.values, grid.sensors)
-    usual = neighbours_median(values, grid, stations, 7)
+    # Sites at different heights differ for good, in pressure above all.
+    level = np.where(sensors.compared_by("level"), pd.DataFrame(values.T).median(), 0).astype(np.float32)
+    usual = neighbours_median(values - level[:, None], grid, stations, 7) + level[:, None]
     day = pd.DataFrame(values.T).rolling(24, center=True, min_periods=12)
     flat = (day.max() == day.min()).to_numpy().T & ~np.isnan(sensors.fact("stuck_hours"))[:, None]
     miss = (
