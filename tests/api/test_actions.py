@@ -34,7 +34,10 @@ def test_the_trail_says_who_did_what_and_scoring_keeps_it(api, network):
 
 def test_a_resolved_alert_stays_closed_and_later_readings_raise_a_new_one(api, network):
     number = alert_of(api, network.broken)
-    assert api.post(f"/alerts/{number}/resolve")["closed_by"] == "admin"
+    assert (
+        api.post(f"/alerts/{number}/resolve", {"at": time_of(network.stop - 1).isoformat()})["closed_by"]
+        == "admin"
+    )
     status = api.status(network.broken)
     assert (status["status"], status["alert"]) == ("unchecked", None)
     assert network.broken in [one["id"] for one in api.items("/sensors", status="unchecked")]
@@ -64,7 +67,7 @@ def test_an_act_can_cover_the_whole_incident(api, network):
 def test_replacing_a_sensor_resolves_its_alert_and_orders_a_new_baseline(api, network):
     number, path = alert_of(api, network.broken), f"/sensors/{network.broken}/replaced"
     api.post(path, {"at": (datetime.now(UTC) + timedelta(days=2)).isoformat()}, status=422)
-    assert api.post(path, {"note": "New probe"})["alert"] is None
+    assert api.post(path, {"note": "New probe", "at": time_of(network.stop - 1).isoformat()})["alert"] is None
     assert orders(network) == [("replaced", "air_temp", network.stop)]
     rows = network.grid.sensors.rows([network.broken, network.healthy])
     network.grid.values[rows[0]] = network.grid.values[rows[1]]

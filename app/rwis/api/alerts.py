@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from rwis.api.calls import Operator, Reader, Shown, reply
 from rwis.services import actions, alerts
-from rwis.services.actions import NewNote, Remark
+from rwis.services.actions import NewNote, Remark, Repair
 from rwis.services.alerts import AlertDetail, AlertPage, AlertQuery, Findings, Incident
 from rwis.services.queries import Id, Page
 
@@ -52,10 +52,10 @@ def acknowledge(call: Operator, id: Id, view: Shown, body: Remark | None = None)
 
 
 @router.post("/alerts/{id}/resolve")
-def resolve(call: Operator, id: Id, view: Shown, body: Remark | None = None) -> AlertDetail:
+def resolve(call: Operator, id: Id, view: Shown, body: Repair | None = None) -> AlertDetail:
     """Operator. The fault was real and is put right. Only later readings can raise another alert."""
     with call.write(view) as context:
-        return actions.resolve(context, id, body or Remark())
+        return actions.resolve(context, id, body or Repair())
 
 
 @router.post("/alerts/{id}/dismiss")

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query
 
 from rwis.api.calls import Operator, Reader, Shown
 from rwis.services import maintenance
-from rwis.services.maintenance import NewWindow, Window, WindowQuery
+from rwis.services.maintenance import Ending, NewWindow, Window, WindowQuery
 from rwis.services.queries import Id, Page
 
 router = APIRouter(tags=["maintenance"])
@@ -25,7 +25,7 @@ def add_window(call: Operator, view: Shown, body: NewWindow) -> Window:
 
 
 @router.post("/maintenance/{id}/end")
-def end_window(call: Operator, id: Id, view: Shown) -> Window:
-    """Operator. End a window now, or cancel it if it has not begun."""
+def end_window(call: Operator, id: Id, view: Shown, body: Ending | None = None) -> Window:
+    """Operator. End a window, or cancel it if it had not begun."""
     with call.write(view) as context:
-        return maintenance.end_window(context, id)
+        return maintenance.end_window(context, id, body or Ending())

@@ -21,7 +21,7 @@ from rwis.jobs.saved import hours_with_readings, newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import outbox, scoring, verdicts
-from rwis.store.actions import load_actions
+from rwis.store.actions import load_actions, with_repairs_ahead
 from rwis.store.alerts import record_alerts
 from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
 from rwis.store.database import Database
@@ -181,7 +181,8 @@ class _Scorer:
             verdicts.save_neighbours(connection, scored.state.all_neighbours())
             set_checkpoints(connection, self.checkpoints)
             scoring.clear_marks(connection, [mark.id for mark in self.marks])
-            news = record_alerts(connection, self.found.values(), since)
+            found = with_repairs_ahead(connection, self.found.values(), stop)
+            news = record_alerts(connection, found, since)
             outbox.enqueue(connection, incident_messages(news, stations, self.settings, watching_from))
         self.marks, self.found = [], {}
         log.info("scored", extra={"first": time_of(since).isoformat(), "hours": stop - since})

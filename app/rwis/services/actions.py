@@ -5,16 +5,17 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rwis.detection.verdicts import OperatorAction
-from rwis.errors import ConflictError, InputError
+from rwis.errors import ConflictError
+from rwis.services.acts import DoneAt, act_hour
 from rwis.services.alerts import AlertDetail, alert_row, get_alert
 from rwis.services.context import Context
-from rwis.services.queries import Given, Moment, Note
+from rwis.services.queries import Given, Note
 from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
 from rwis.store.actions import add_order
 from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
 from rwis.store.lookup import Row
-from rwis.store.scoring import next_hour, position
+from rwis.store.scoring import next_hour
 from rwis.store.selection import Selection
 from rwis.weather.sensors import split_id
 
@@ -27,15 +28,17 @@ class Remark(Given):
     """Do the same to the other open alerts of its incident."""
 
 
+class Repair(Remark):
+    at: DoneAt = None
+
+
 class NewNote(Given):
     note: Annotated[Note, Field(min_length=1)]
 
 
 class Replacement(Given):
     note: Note | None = None
-    at: Moment | None = None
-    """When the new sensor went in. By default, from the first hour that has no verdict yet.
-    A time further back than `rescore_hours` counts from the start of those hours."""
+    at: DoneAt = None
 
 
 def acknowledge(context: Context, alert: int, remark: Remark) -> AlertDetail:
@@ -46,14 +49,14 @@ def acknowledge(context: Context, alert: int, remark: Remark) -> AlertDetail:
     return get_alert(context, alert)
 
 
-def resolve(context: Context, alert: int, remark: Remark) -> AlertDetail:
+def resolve(context: Context, alert: int, repair: Repair) -> AlertDetail:
     """The fault was real and is put right. Only later readings can raise another alert."""
-    return _close(context, alert, remark, "resolved")
+    return _close(context, alert, repair, "resolved", act_hour(context, repair.at))
 
 
 def dismiss(context: Context, alert: int, remark: Remark) -> AlertDetail:
     """It was no fault: what the sensor reads now is accepted as normal for it."""
-    return _close(context, alert, remark, "dismissed")
+    return _close(context, alert, remark, "dismissed", next_hour(context.connection))
 
 
 def add_note(context: Context, alert: int, new: NewNote) -> AlertDetail:
@@ -66,13 +69,7 @@ def add_note(context: Context, alert: int, new: NewNote) -> AlertDetail:
 def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> SensorStatus:
     """Resolve the sensor's alert, and start its baseline afresh."""
     row = sensor_row(context, sensor)
-    hour = next_hour(context.connection) if replacement.at is None else context.hour_of(replacement.at)
-    if replacement.at is not None and hour > context.hour:
-        raise InputError("`at` is in the future. Record a replacement once it is done.")
-    scored = position(context.connection)
-    if scored.stop is not None:
-        # The engine would never meet an order for an hour that is not scored again.
-        hour = max(hour, scored.start, scored.stop - context.settings.rescore_hours)
+    hour = act_hour(context, replacement.at)
     order = OperatorAction("replaced", row["station"], row["column"], hour)
     add_order(context.connection, order, context.actor, replacement.note)
     close_all(context, Selection({"sensor": [sensor]}), "replaced", replacement.note, hour)
@@ -93,10 +90,11 @@ def close_all(
             change_alert(context.connection, row["id"], action, context.actor, note, **closed)
 
 
-def _close(context: Context, alert: int, remark: Remark, state: Closed) -> AlertDetail:
+def _close(context: Context, alert: int, remark: Remark, state: Closed, earliest: int) -> AlertDetail:
     rows = _to_change(context, alert, remark, state)
-    hour = next_hour(context.connection)
     for row in rows:
+        # The engine can only clear an alert that it has raised.
+        hour = max(earliest, row["raised_at"] + 1)
         changes: dict[str, object] = {"state": state, "closed_by": context.actor}
         if row["state"] in UNCLOSED:
             add_order(

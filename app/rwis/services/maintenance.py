@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from rwis.detection.verdicts import OperatorAction
 from rwis.errors import InputError, NotFoundError
+from rwis.services.acts import DoneAt, act_hour
 from rwis.services.context import Context
 from rwis.services.queries import Described, Given, Moment, Name, Note, Page, Paged, Places, cut
 from rwis.services.sensors import sensor_row
@@ -39,13 +40,17 @@ class NewWindow(Given):
         return self
 
 
+class Ending(Given):
+    at: DoneAt = None
+
+
 class Window(Described):
     id: int
     station: str
     sensor: str | None
     """Null for the whole station."""
     state: Literal["planned", "active", "ended", "cancelled"]
-    """One that was ended before its first hour was over is `cancelled`."""
+    """One that was ended before its first hour is `cancelled`."""
     start: datetime
     end: datetime | None
     """The last hour that it covers."""
@@ -72,10 +77,10 @@ def add_window(context: Context, new: NewWindow) -> Window:
     return get_window(context, add_order(context.connection, order, context.actor, new.note))
 
 
-def end_window(context: Context, window: int) -> Window:
-    """End it now, or cancel it if it has not begun."""
+def end_window(context: Context, window: int, ending: Ending) -> Window:
+    """It still covers the hour in which it ends. One that had not begun is cancelled."""
     get_window(context, window)
-    end_order(context.connection, window, context.hour)
+    end_order(context.connection, window, act_hour(context, ending.at))
     return get_window(context, window)
 
 
@@ -101,7 +106,7 @@ def list_windows(context: Context, query: WindowQuery) -> Page[Window]:
 
 def _shown(context: Context, row: sa.RowMapping) -> Window:
     start, stop = row["start"], row["stop"]
-    over = stop is not None and stop <= context.hour
+    over = row["ended_at"] or (stop is not None and stop <= context.hour)
     return Window(
         id=row["id"],
         station=row["station"],

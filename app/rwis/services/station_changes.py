@@ -12,7 +12,6 @@ from rwis.services.queries import Given, Name, StationKind
 from rwis.services.stations import StationDetail, get_station, station_row
 from rwis.sources.limits import ID_CHARACTERS
 from rwis.store import sensor_lists, stations
-from rwis.store.alerts import restamp_stations
 from rwis.store.selection import Selection
 from rwis.weather.stations import station_table
 
@@ -48,11 +47,13 @@ def add_station(context: Context, new: NewStation) -> StationDetail:
         raise ConflictError(f"There is a station {new.id!r} already.")
     table = pd.DataFrame([{"station": new.id, **new.model_dump(exclude={"id"})}])
     stations.save_stations(context.connection, station_table(table))
+    facts = new.model_dump(exclude_unset=True, exclude_none=True, exclude={"id", *_PLACE})
+    stations.correct_station(context.connection, new.id, facts)
     return get_station(context, new.id)
 
 
 def change_station(context: Context, station: str, facts: StationFacts) -> StationDetail:
-    """A position given here outranks its feed's. Moving far starts the sensors' baselines afresh."""
+    """What is given here outranks its feed's word. Moving far starts the sensors' baselines afresh."""
     row = station_row(context, station)
     if facts.lat is not None or facts.elevation is not None:
         lat, lon = (row["lat"], row["lon"]) if facts.lat is None else (facts.lat, facts.lon)
@@ -60,8 +61,7 @@ def change_station(context: Context, station: str, facts: StationFacts) -> Stati
             raise InputError("The station has no position yet; give lat and lon with the elevation.")
         stations.move_station(context.connection, station, lat, lon, facts.elevation, context.actor)
     if changes := facts.model_dump(exclude_unset=True, exclude=_PLACE):
-        sensor_lists.edit_station(context.connection, station, **changes)
-        restamp_stations(context.connection, [station])
+        stations.correct_station(context.connection, station, changes)
     return get_station(context, station)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from operator import itemgetter
+from itertools import groupby, zip_longest
+from operator import attrgetter, itemgetter
 from typing import Any, Literal
 
 from pydantic import Field
@@ -62,6 +63,16 @@ class Version(Described):
     """With the version that was live, on recent held-out hours."""
 
 
+class Period(Described):
+    """A stretch of time in which one version was live."""
+
+    version: int
+    start: datetime
+    end: datetime | None
+    actor: str | None
+    rolled_back: bool
+
+
 def retrain(service: Service, actor: str | None, wanted: Retraining, view: View | None = None) -> Run:
     """Queue a run. While one is queued or running, that one is the answer."""
     with service.write(actor, view) as context:
@@ -97,6 +108,26 @@ def list_versions(context: Context) -> Page[Version]:
         }
         items.append(Version.model_validate(row._asdict() | shown))
     return Page(items=items)
+
+
+def live_periods(context: Context) -> list[Period]:
+    """Newest first. Choosing the version that is live begins no new period."""
+    changes = versions.list_activations(context.connection)
+    firsts = [next(same) for _, same in groupby(changes, attrgetter("version"))]
+    return [
+        Period(
+            version=one.version,
+            start=context.time(one.at),
+            end=context.time(after and after.at),
+            actor=one.actor,
+            rolled_back=one.rolled_back,
+        )
+        for one, after in zip_longest(firsts, firsts[1:])
+    ][::-1]
+
+
+def roll_back_target(context: Context) -> int | None:
+    return next((row.id for row in versions.live_before(context.connection) if not row.damage), None)
 
 
 def activate(context: Context, version: int) -> Page[Version]:

@@ -1,14 +1,16 @@
 """Operators' orders, which the engine obeys at their hour."""
 
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from rwis.detection.verdicts import OperatorAction
+from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import NotFoundError
 from rwis.store.scoring import mark_changed
 from rwis.store.tables import orders
+from rwis.weather.sensors import sensor_id
 
 
 def add_order(
@@ -26,11 +28,27 @@ def end_order(connection: sa.Connection, number: int, hour: int) -> None:
     if order is None:
         raise NotFoundError(f"There is no order {number}.")
     stop = max(hour, order.start)
-    if order.stop is None or stop < order.stop:
-        connection.execute(orders.update().where(orders.c.id == number).values(stop=stop))
+    if order.stop is None or stop <= order.stop:
+        ended = {"stop": stop, "ended_at": order.ended_at or datetime.now(UTC)}
+        connection.execute(orders.update().where(orders.c.id == number).values(ended))
         mark_changed(connection, stop)
 
 
 def load_actions(connection: sa.Connection) -> list[OperatorAction]:
     columns = (orders.c.action, orders.c.station, orders.c.column, orders.c.start, orders.c.stop)
     return [OperatorAction(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]
+
+
+def with_repairs_ahead(connection: sa.Connection, alerts: Iterable[Alert], stop: int) -> list[Alert]:
+    """Clear the open alerts that a repair from the hour `stop` on will clear: their readings predate it."""
+    ahead = sa.select(orders.c.station, orders.c.column, sa.func.min(orders.c.start)).where(
+        orders.c.action.in_(("resolved", "replaced")), orders.c.start >= stop, orders.c.column.is_not(None)
+    )
+    rows = connection.execute(ahead.group_by(orders.c.station, orders.c.column))
+    repairs = {sensor_id(station, column): hour for station, column, hour in rows}
+    return [
+        replace(one, cleared_at=repairs[one.sensor])
+        if one.cleared_at is None and one.sensor in repairs
+        else one
+        for one in alerts
+    ]

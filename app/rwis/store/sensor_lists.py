@@ -30,6 +30,7 @@ _IN_MAINTENANCE = sa.exists().where(
     orders.c.action == word("maintenance"),
     sa.func.coalesce(orders.c.column, sensors.c.column) == sensors.c.column,
     orders.c.start <= _NOW,
+    orders.c.ended_at.is_(None),
     sa.or_(orders.c.stop.is_(None), orders.c.stop > _NOW),
 )
 _MODEL_DAMAGED = sa.exists().where(model_versions.c.live, model_versions.c.damage.is_not(None))
@@ -122,10 +123,6 @@ def find_stations(
 
 def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:
     return {row[0]: row[1] for row in connection.execute(_KINDS, {"ids": ids})}
-
-
-def edit_station(connection: sa.Connection, station: str, **facts: object) -> None:
-    connection.execute(stations.update().where(stations.c.id == station).values(facts))
 
 
 def values_in_use(connection: sa.Connection) -> dict[str, list[str]]:

@@ -23,3 +23,9 @@ def drop_sessions(connection: sa.Connection, now: datetime, digest: str | None) 
     connection.execute(
         sessions.delete().where((sessions.c.expires_at <= now) | (sessions.c.digest == digest))
     )
+
+
+def note_form(connection: sa.Connection, digest: str, form: str) -> bool:
+    """False if this form was the session's last too. Of two at once, one waits for the other's commit."""
+    update = sessions.update().where(sessions.c.digest == digest, sessions.c.last_form.is_distinct_from(form))
+    return connection.execute(update.values(last_form=form)).rowcount > 0

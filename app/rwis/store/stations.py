@@ -24,6 +24,8 @@ SAME_PLACE_KM = 2.0
 """Lists round positions differently: two decimals are off by up to 0.8 km each."""
 _FACTS = (*TEXT_COLUMNS, *NUMBER_COLUMNS)
 _PLACE = ("lat", "lon", "elevation")
+_LISTED = ("name", "district", "route", "milepost", "elevation")
+"""What a stations file corrects for a feed's station. Positions differ by rounding; kinds by default."""
 _KM_PER_DEGREE = 111.2
 
 
@@ -66,8 +68,7 @@ def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | 
         connection.execute(stations.insert(), new)
     edited = []
     for name, row in stored.items():
-        kept = (*(_PLACE if row["moved_at"] else ()), *(["source"] if row["source"] else ()))
-        changes = {key: value for key, value in given[name].items() if value != row[key] and key not in kept}
+        changes = _changes(given[name], row, source)
         if changes:
             connection.execute(stations.update().where(stations.c.id == name).values(changes))
             edited.append(name)
@@ -76,6 +77,13 @@ def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | 
                 connection, OperatorAction("replaced", name, None, next_hour(connection)), source, "Moved."
             )
     restamp_stations(connection, edited)
+
+
+def correct_station(connection: sa.Connection, name: str, facts: dict[str, Any]) -> None:
+    """Set facts that no feed or file changes back."""
+    corrected = (_locked(connection, name).corrected or {}) | dict.fromkeys(facts, "edit")
+    connection.execute(stations.update().where(stations.c.id == name).values(**facts, corrected=corrected))
+    restamp_stations(connection, [name])
 
 
 def enrol_sensors(connection: sa.Connection, columns: dict[str, list[str]]) -> None:
@@ -138,6 +146,17 @@ def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:
     if row is None:
         raise NotFoundError(f"There is no station {name!r}.")
     return row
+
+
+def _changes(given: dict[str, Any], row: dict[str, Any], source: str | None) -> dict[str, Any]:
+    """An edit outranks a stations file, and a stations file outranks the station's feed."""
+    corrected = row["corrected"] or {}
+    kept = {key for key, how in corrected.items() if source or how == "edit"}
+    kept |= {*(_PLACE if row["moved_at"] else ()), *(["source"] if row["source"] else ())}
+    changes = {key: value for key, value in given.items() if value != row[key] and key not in kept}
+    if row["source"] and not source and (listed := changes.keys() & _LISTED):
+        changes["corrected"] = corrected | dict.fromkeys(listed, "file")
+    return changes
 
 
 def _given(table: pd.DataFrame, source: str | None) -> dict[str, dict[str, Any]]:

@@ -63,6 +63,7 @@ stations = Table(
     Column("milepost", Double),
     Column("moved_at", Instant),  # by an operator, whose position then outranks the source's
     Column("retired_at", Instant),
+    Column("corrected", Json),  # the other facts set by hand, and how: {"name": "edit", "route": "file"}
 )
 
 sensors = Table(
@@ -176,6 +177,7 @@ orders = Table(
     Column("actor", Text),
     Column("note", Text),
     _required("created_at", Instant),
+    Column("ended_at", Instant),  # when someone cut it short; `stop` still covers the hour of that
     sqlite_autoincrement=True,
 )
 
@@ -197,6 +199,7 @@ sessions = Table(
     Column("digest", Text, primary_key=True),  # of the secret in a browser's cookie
     _required("token", Text),  # the digest of the token that signed in
     _required("expires_at", Instant),
+    Column("last_form", Text),  # a digest of the last form that took effect
 )
 
 feeds = Table(
@@ -280,6 +283,7 @@ activations = Table(
     _required("hour", Integer),
     _required("at", Instant),
     Column("actor", Text),
+    _flag("rolled_back"),  # it undid the one before, so the next roll-back goes further back
 )
 
 training_runs = Table(

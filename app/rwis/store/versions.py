@@ -67,13 +67,23 @@ def lock_versions(connection: sa.Connection) -> None:
     dialect.take_turn(connection, "versions")
 
 
-def go_live(connection: sa.Connection, number: int, hour: int, actor: str | None, *, pinned: bool) -> None:
+def go_live(
+    connection: sa.Connection,
+    number: int,
+    hour: int,
+    actor: str | None,
+    *,
+    pinned: bool,
+    rolled_back: bool = False,
+) -> None:
     lock_versions(connection)
     chosen = model_versions.c.id == number
     connection.execute(model_versions.update().where(model_versions.c.live).values(live=False, pinned=False))
     connection.execute(model_versions.update().where(chosen).values(live=True, pinned=pinned, damage=None))
     connection.execute(
-        activations.insert().values(version=number, hour=hour, at=datetime.now(UTC), actor=actor)
+        activations.insert().values(
+            version=number, hour=hour, at=datetime.now(UTC), actor=actor, rolled_back=rolled_back
+        )
     )
     mark_changed(connection, hour)
 
@@ -90,14 +100,31 @@ def activate(connection: sa.Connection, model_dir: Path, number: int, actor: str
 
 
 def roll_back(connection: sa.Connection, model_dir: Path, actor: str | None = None) -> int:
-    """Activate the newest version before the live one that has itself been live."""
+    """Activate the version that was live before this one, passing over those that cannot be loaded."""
     lock_versions(connection)
-    live, served = live_version(connection), set(connection.scalars(sa.select(activations.c.version)))
-    for row in list_versions(connection):
-        if live and row.id < live.id and row.id in served and not _folder_problem(model_dir / row.folder):
-            activate(connection, model_dir, row.id, actor)
-            return int(row.id)
+    for version in live_before(connection):
+        if not _folder_problem(model_dir / version.folder):
+            hour = position(connection).stop or version.stop
+            go_live(connection, version.id, hour, actor, pinned=True, rolled_back=True)
+            return int(version.id)
     raise ConflictError("There is no earlier version to roll back to.")
+
+
+def live_before(connection: sa.Connection) -> list[Version]:
+    """Where roll-backs lead, nearest first. Like undo, each goes further back, and never forth."""
+    trail: list[int] = []
+    for change in list_activations(connection):
+        if change.rolled_back:
+            while trail and trail.pop() != change.version:
+                pass
+        trail.append(change.version)
+    kept = {row.id: row for row in list_versions(connection) if not row.live}
+    return [kept[number] for number in reversed(trail) if number in kept]
+
+
+def list_activations(connection: sa.Connection) -> list[sa.Row[Any]]:
+    """Oldest first."""
+    return list(connection.execute(activations.select().order_by(activations.c.id)))
 
 
 def release(connection: sa.Connection) -> None:

@@ -26,5 +26,5 @@ def find_windows(
         query = query.where(orders.c.id < before_id)
     if not_over_at is not None:
         ahead = sa.and_(orders.c.stop > not_over_at, orders.c.stop > orders.c.start)
-        query = query.where(sa.or_(orders.c.stop.is_(None), ahead))
+        query = query.where(orders.c.ended_at.is_(None), sa.or_(orders.c.stop.is_(None), ahead))
     return list(connection.execute(query).mappings())

@@ -11,19 +11,20 @@ from rwis.services.access import ForbiddenError
 
 SESSION = "rwis_session"
 UNITS = "rwis_units"
+"""The one that scripts may set: each tab puts its own units there before it loads a page."""
 DONE = "rwis_done"
 """Names the action that was just taken, for the next page to confirm."""
 
 
 def keep(request: Request, response: Response, name: str, value: str, lifetime: timedelta) -> None:
-    """Hidden from scripts, and left out of forms that other sites send. No lifetime deletes it."""
+    """Left out of forms that other sites send. No lifetime deletes it."""
     public = urlsplit(service_of(request).settings.public_url or "")
     secure = "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto")) or (
         public.scheme,
         public.netloc,
     ) == ("https", request.headers.get("host"))
     seconds = int(lifetime.total_seconds())
-    response.set_cookie(name, value, max_age=seconds, secure=secure, httponly=True, samesite="lax")
+    response.set_cookie(name, value, max_age=seconds, secure=secure, httponly=name != UNITS, samesite="lax")
 
 
 def form_key(secret: str) -> str:

@@ -1,7 +1,7 @@
 """What every page's answer has in common: its security headers, and errors as pages."""
 
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from datetime import timedelta
 from typing import Any, get_args
 from urllib.parse import urlsplit
@@ -11,14 +11,17 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from starlette.exceptions import HTTPException
 
-from rwis.errors import RwisError, UnavailableError
+from rwis.errors import RwisError
 from rwis.incoming import service_of
 from rwis.services.access import UnauthorizedError
+from rwis.services.sessions import RepeatedFormError
+from rwis.store.database import DatabaseDownError
 from rwis.weather.units import UnitSystem
 from rwis.web import cookies
 from rwis.web.rendering import render
-from rwis.web.visits import here, local_path
+from rwis.web.visits import REFRESH, back_to_form, here, local_path
 
 log = logging.getLogger(__name__)
 _DOWN = "The database is not available. The service recovers by itself once it is."
@@ -38,6 +41,15 @@ def sign_in_page(request: Request, back: object, problem: str | None = None, sta
     return HTMLResponse(render("sign_in.html", **facts), status, headers)
 
 
+def problem_page(request: Request, status: int, detail: str) -> Response:
+    """After a refused form it leads back to that form, and shows the note that was typed."""
+    form = _form(request)
+    facts = {"back": form and local_path(form.get("back")), "note": form.get("note")}
+    retry = status == 503 and request.method == "GET"
+    page = render("problem.html", status=status, detail=detail, retry=retry, **facts)
+    return _guarded(request, HTMLResponse(page, status))
+
+
 class _Page(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -45,33 +57,50 @@ class _Page(APIRoute):
         async def answer(request: Request) -> Response:
             try:
                 response = await handle(request)
-            except UnauthorizedError as error:
-                if request.method == "GET":
-                    response = sign_in_page(request, here(request), status=401)
-                else:
-                    response = sign_in_page(request, (await request.form()).get("back"), str(error), 401)
-            except UnavailableError as error:
-                # The driver's words name hosts and users.
-                log.warning("database unavailable", extra={"cause": str(error)})
-                response = _problem(503, _DOWN, retry=request.method == "GET")
-            except RwisError as error:
-                response = _problem(error.status, str(error))
-            except (ValidationError, RequestValidationError) as error:
-                first = error.errors()[0]
-                place = [part for part in first["loc"] if isinstance(part, str)][-1:]
-                response = _problem(422, ": ".join([*place, first["msg"].removeprefix("Value error, ")]))
-            if (units := request.query_params.get("units")) in get_args(UnitSystem):
+            except Exception as error:
+                response = _page_for(request, error)
+            units = request.query_params.get("units")
+            if units in get_args(UnitSystem) and REFRESH not in request.headers:
                 cookies.keep(request, response, cookies.UNITS, str(units), timedelta(days=365))
-            response.headers["content-security-policy"] = _POLICY + _tile_source(request)
-            response.headers["referrer-policy"] = "strict-origin-when-cross-origin"
-            response.headers["cache-control"] = "no-store"
-            return response
+            return _guarded(request, response)
 
         return answer
 
 
-def _problem(status: int, detail: str, retry: bool = False) -> Response:
-    return HTMLResponse(render("problem.html", status=status, detail=detail, retry=retry), status)
+def _page_for(request: Request, error: Exception) -> Response:
+    match error:
+        case UnauthorizedError() if request.method == "GET":
+            return sign_in_page(request, here(request), status=401)
+        case UnauthorizedError():
+            return sign_in_page(request, _form(request).get("back"), str(error), 401)
+        case RepeatedFormError():
+            return back_to_form(request, _form(request), "repeated")
+        case DatabaseDownError():
+            # The driver's words name hosts and users.
+            log.warning("database unavailable", extra={"cause": str(error)})
+            return problem_page(request, 503, _DOWN)
+        case RwisError():
+            return problem_page(request, error.status, str(error))
+        case HTTPException():
+            return problem_page(request, error.status_code, error.detail)
+        case ValidationError() | RequestValidationError():
+            first = error.errors()[0]
+            place = [part for part in first["loc"] if isinstance(part, str)][-1:]
+            return problem_page(request, 422, ": ".join([*place, first["msg"].removeprefix("Value error, ")]))
+    log.error("page crashed", exc_info=error)
+    return problem_page(request, 500, "Something went wrong in the service. Its log has the details.")
+
+
+def _form(request: Request) -> Mapping[str, Any]:
+    """Empty unless a form was sent, and came from the dashboard."""
+    return getattr(request.state, "form", {})
+
+
+def _guarded(request: Request, response: Response) -> Response:
+    response.headers["content-security-policy"] = _POLICY + _tile_source(request)
+    response.headers["referrer-policy"] = "strict-origin-when-cross-origin"
+    response.headers["cache-control"] = "no-store"
+    return response
 
 
 def _tile_source(request: Request) -> str:

@@ -1,8 +1,9 @@
 """A browser's way to the services: who it is, in which units, and its answer as a page."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 from urllib.parse import quote, urlencode
@@ -23,12 +24,14 @@ from rwis.services.access import (
 from rwis.services.context import Context, Service
 from rwis.services.health import health
 from rwis.services.queries import View
-from rwis.services.sessions import signed_in
+from rwis.services.sessions import signed_in, take_once
 from rwis.weather.units import UnitSystem
 from rwis.web import cookies
 from rwis.web.rendering import render
 
 Model = TypeVar("Model", bound=BaseModel)
+REFRESH = "rwis-refresh"
+"""The header with which a page asks for itself again. It holds the units that the page shows."""
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Visit:
     form_key: str | None
     """None for someone who is not signed in."""
     form: Mapping[str, Any]
+    showing: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Goes into this page's forms. It tells a form sent twice from the same thing asked for again."""
 
     @property
     def service(self) -> Service:
@@ -49,17 +54,22 @@ class Visit:
     def read(self) -> AbstractContextManager[Context]:
         return self.service.read(_view(self.request))
 
-    def write(self) -> AbstractContextManager[Context]:
-        return self.service.write(self.caller.name, _view(self.request))
+    @contextmanager
+    def write(self) -> Iterator[Context]:
+        """A form takes effect once, however often its button is pressed."""
+        with self.service.write(self.caller.name, _view(self.request)) as context:
+            form = repr((self.request.scope["path"], sorted(self.form.items())))
+            take_once(context, self.request.cookies[cookies.SESSION], form)
+            yield context
 
     def query(self, model: type[Model]) -> Model:
         """The URL's parameters that the model knows. A form sends those left blank too."""
         given: dict[str, Any] = {}
-        for name, field in model.model_fields.items():
+        for name, known in model.model_fields.items():
             if values := [
                 text for value in self.request.query_params.getlist(name) if (text := value.strip())
             ]:
-                given[name] = values if get_origin(field.annotation) is list else values[-1]
+                given[name] = values if get_origin(known.annotation) is list else values[-1]
         return model.model_validate(given)
 
     def sent(self, model: type[Model], **more: object) -> Model:
@@ -75,17 +85,22 @@ class Visit:
 
     def page(self, context: Context, template: str, **facts: Any) -> Response:
         shown = {"visit": self, "context": context, "units": context.units, "health": health(context)}
-        done = self.request.cookies.get(cookies.DONE)
+        # Another tab's refresh must not take the confirmation.
+        done = None if REFRESH in self.request.headers else self.request.cookies.get(cookies.DONE)
         response = HTMLResponse(render(template, **shown, done=done, **facts))
         if done:
             cookies.keep(self.request, response, cookies.DONE, "", timedelta())
         return response
 
     def back(self, done: str) -> Response:
-        """To the page that held the form, which confirms what was done."""
-        response = RedirectResponse(local_path(self.form.get("back")), 303)
-        cookies.keep(self.request, response, cookies.DONE, done, timedelta(minutes=1))
-        return response
+        return back_to_form(self.request, self.form, done)
+
+
+def back_to_form(request: Request, form: Mapping[str, Any], done: str) -> Response:
+    """To the page that held the form, which confirms what was done."""
+    response = RedirectResponse(local_path(form.get("back")), 303)
+    cookies.keep(request, response, cookies.DONE, done, timedelta(minutes=1))
+    return response
 
 
 def here(request: Request, path: str | None = None, **changes: object) -> str:
@@ -103,7 +118,8 @@ def local_path(wanted: object) -> str:
 
 async def posted(request: Request) -> Mapping[str, Any]:
     cookies.check_origin(request)
-    return await request.form(max_files=0, max_fields=20)
+    request.state.form = form = await request.form(max_files=0, max_fields=50)
+    return form
 
 
 Posted = Annotated[Mapping[str, Any], Depends(posted)]
@@ -141,5 +157,9 @@ Admin = Annotated[Visit, Depends(_writer("admin"))]
 
 
 def _view(request: Request) -> View:
-    choices = (request.query_params.get("units"), request.cookies.get(cookies.UNITS))
+    choices = (
+        request.query_params.get("units"),
+        request.headers.get(REFRESH),
+        request.cookies.get(cookies.UNITS),
+    )
     return View.model_validate({"units": next((one for one in choices if one in get_args(UnitSystem)), None)})

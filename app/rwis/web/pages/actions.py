@@ -3,8 +3,8 @@
 from fastapi import Response
 
 from rwis.services import actions, maintenance
-from rwis.services.actions import NewNote, Remark, Replacement
-from rwis.services.maintenance import NewWindow
+from rwis.services.actions import NewNote, Remark, Repair, Replacement
+from rwis.services.maintenance import Ending, NewWindow
 from rwis.services.queries import Id
 from rwis.web.routes import pages
 from rwis.web.visits import Operator
@@ -22,7 +22,7 @@ def acknowledge(visit: Operator, id: Id) -> Response:
 @router.post("/ui/alerts/{id}/resolve")
 def resolve(visit: Operator, id: Id) -> Response:
     with visit.write() as context:
-        actions.resolve(context, id, visit.sent(Remark))
+        actions.resolve(context, id, visit.sent(Repair))
     return visit.back("resolved")
 
 
@@ -52,12 +52,12 @@ def replace_sensor(visit: Operator, id: str) -> Response:
 @router.post("/ui/maintenance")
 def add_window(visit: Operator) -> Response:
     with visit.write() as context:
-        maintenance.add_window(context, visit.sent(NewWindow))
-    return visit.back("maintenance")
+        window = maintenance.add_window(context, visit.sent(NewWindow))
+    return visit.back(f"maintenance-{window.state}")
 
 
 @router.post("/ui/maintenance/{id}/end")
 def end_window(visit: Operator, id: Id) -> Response:
     with visit.write() as context:
-        maintenance.end_window(context, id)
-    return visit.back("ended")
+        window = maintenance.end_window(context, id, visit.sent(Ending))
+    return visit.back("cancelled" if window.state == "cancelled" else "ended")

@@ -24,12 +24,19 @@ def models(visit: Reader) -> Response:
         versions = training.list_versions(context).items
         live = next((version for version in versions if version.live), None)
         misses = live.figures.get("mae", {}) if live else {}
+        periods = training.live_periods(context)
         return visit.page(
             context,
             "models.html",
             versions=versions,
             live=live,
             misses={name: _miss(context, name, miss) for name, miss in misses.items()},
+            periods=periods[:_RUNS],
+            rivals={
+                version.id: next((one.version for one in periods if one.start < version.created_at), None)
+                for version in versions
+            },
+            roll_back_to=training.roll_back_target(context),
             runs=runs,
             running=next((run for run in runs if run.state in ("queued", "running")), None),
         )

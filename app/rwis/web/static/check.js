@@ -3,6 +3,8 @@
   const search = document.querySelector("#search input");
   const findings = [...document.querySelectorAll("details.finding")];
 
+  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+
   function show(wanted) {
     for (const finding of findings) finding.hidden = !wanted(finding);
     for (const list of document.querySelectorAll(".list")) {
@@ -13,8 +15,8 @@
   }
 
   search?.addEventListener("input", () => {
-    const text = search.value.trim().toLowerCase();
-    show((finding) => finding.querySelector("summary").textContent.toLowerCase().includes(text));
+    const text = plain(search.value.trim());
+    show((finding) => plain(finding.querySelector("summary").textContent).includes(text));
   });
   document.addEventListener("station", (event) => {
     event.preventDefault();

@@ -3,7 +3,10 @@
   const PATIENCE_MS = 30_000;
   const notices = () => document.getElementById("notices");
   const regions = (page) => [...page.querySelectorAll("[data-live]")];
-  const shown = new Map(regions(document).map((region) => [region.id, region.outerHTML]));
+  // Each showing of a page marks its forms anew, which is no change to the reader.
+  const content = (region) => region.outerHTML.replaceAll(/name="showing" value="\w+"/g, "");
+  const shown = new Map(regions(document).map((region) => [region.id, content(region)]));
+  const units = notices()?.dataset.units;
   let timer;
 
   function schedule() {
@@ -15,7 +18,7 @@
   async function refresh() {
     if (document.hidden) return;
     try {
-      const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const response = await fetch(location.href, { headers: { "rwis-refresh": units }, signal: AbortSignal.timeout(PATIENCE_MS) });
       if (response.status === 401) return location.reload();
       if (!response.ok) throw new Error(response.statusText);
       adopt(new DOMParser().parseFromString(await response.text(), "text/html"));
@@ -29,10 +32,11 @@
   function adopt(page) {
     const fresh = regions(page);
     if (String(fresh.map((region) => region.id)) !== String([...shown.keys()])) return location.reload();
-    for (const region of fresh.filter((one) => one.outerHTML !== shown.get(one.id))) {
+    for (const region of fresh.filter((one) => content(one) !== shown.get(one.id))) {
       const old = document.getElementById(region.id);
       const focused = old.contains(document.activeElement) && document.activeElement;
-      shown.set(region.id, region.outerHTML);
+      if (focused && focused.matches("input, textarea, select")) continue;
+      shown.set(region.id, content(region));
       old.replaceWith(region);
       if (focused) counterpart(focused, region)?.focus({ preventScroll: true });
       region.dispatchEvent(new Event("refreshed", { bubbles: true }));
@@ -53,6 +57,13 @@
     offline.append(notice);
   }
 
+  /** All tabs share the cookie, so each puts its own units back before it loads a page. */
+  function claimUnits() {
+    const kept = document.cookie.match(/\brwis_units=(\w+)/)?.[1];
+    if (units && kept && kept !== units) document.cookie = `rwis_units=${units}; path=/; max-age=31536000; samesite=lax`;
+  }
+
+  for (const name of ["pointerdown", "keydown", "beforeunload"]) addEventListener(name, claimUnits);
   schedule();
   document.addEventListener("visibilitychange", () => Number(notices()?.dataset.refresh) && refresh());
   document.querySelector("[data-print]")?.addEventListener("click", () => print());
