@@ -1,23 +1,64 @@
 """Numba compilation for the few loops that array operations cannot make fast."""
 
+import hashlib
+import inspect
+import tempfile
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import is_jitted
+from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_FROZEN = (int, float, tuple, np.generic, np.ndarray, np.dtype)
+"""The kinds of global that Numba builds into a function."""
+_fingerprints: dict[str, str] = {}
 
 
 def compiled(function: Function) -> Function:
-    """Compile on first use and cache on disk. Division follows NumPy, and threads run side by side."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    """Compile on first use. Division follows NumPy, and threads run side by side.
 
-
-def inner(function: Function) -> Function:
-    """For a hot function that only compiled code calls, and that allocates nothing.
-
-    It skips the reference counting of its arrays. It takes no `fastmath`: with that, a process that
-    compiles and one that loads the cache round differently, and train different models.
+    The result is cached on disk, if any folder can be written. It takes no `fastmath`: with that, a
+    process that compiles and one that loads the cache round differently, and train different models.
     """
-    options: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    folder, setting, fingerprint = _cache_folder(), numba.config.CACHE_DIR, _fingerprint(function)
+    numba.config.CACHE_DIR = str(folder / fingerprint) if folder else setting
+    try:
+        return cast(Function, numba.njit(cache=bool(folder), nogil=True, error_model="numpy")(function))
+    finally:
+        numba.config.CACHE_DIR = setting
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """Of the function's file, and of the constants and compiled functions that the file imports by name.
+
+    Numba itself watches only the one file, and would run the old code of the others.
+    """
+    module = function.__module__
+    if module not in _fingerprints:
+        digest = hashlib.sha256(Path(inspect.getfile(function)).read_bytes())
+        for name, value in function.__globals__.items():
+            if is_jitted(value):
+                digest.update(_fingerprint(value.py_func).encode())
+            elif isinstance(value, _FROZEN):
+                digest.update(f"{name}={value!r}".encode())
+        _fingerprints[module] = digest.hexdigest()[:16]
+    return _fingerprints[module]
+
+
+@cache
+def _cache_folder() -> Path | None:
+    """The first that can be written: `NUMBA_CACHE_DIR`, beside the code, or the user's."""
+    named = [Path(numba.config.CACHE_DIR)] if numba.config.CACHE_DIR else []
+    for folder in (*named, Path(__file__).parent / "__pycache__", user_cache_path("rwis")):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError:
+            continue
+        return folder
+    return None

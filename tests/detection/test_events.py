@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from rwis.detection.alerts.sentences import CAUSES
-from rwis.detection.checks.events.check import MEMORY, EventModel, fit_events
+from rwis.detection.checks.events.model import MEMORY, EventModel, fit_events
+from rwis.detection.checks.runs import Runs
+from rwis.detection.checks.table import CAUSE_OF_CODE
 from rwis.evaluation.faults import Fault, seed_faults
 from rwis.evaluation.simulation import simulate
 from rwis.store.bundles import read_bundle, write_bundle
@@ -31,9 +32,12 @@ def play(model, values, sensors, neighbours, first=0, vote=np.nan):
     checker, memory = model.bind(sensors, neighbours), np.zeros((len(sensors), MEMORY), np.float32)
     run = Run(*np.zeros((4, *values.shape)), np.zeros(values.shape, bool))
     alerted, votes = np.zeros(len(sensors), bool), np.full(len(sensors), vote, np.float32)
+    runs = Runs.fresh(len(sensors))
     for hour in range(first, values.shape[1]):
+        read = values[:, hour].copy()
+        runs.extend(hour, read, read)
         trusted = np.where(alerted[:, None], np.float32(np.nan), values[:, max(hour - 2, 0) : hour + 1])
-        found, run.expected[:, hour] = checker.step(memory, values[:, hour].copy(), trusted, votes)
+        found, run.expected[:, hour] = checker.step(memory, read, trusted, votes, hour - runs.first)
         alerted = (alerted | (found.strength >= 1)) & ~found.recovered
         run.strength[:, hour], run.cause[:, hour], run.age[:, hour] = found.strength, found.cause, found.age
         run.open[:, hour] = alerted
@@ -97,7 +101,7 @@ def test_a_fault_is_one_alert_that_lasts_until_the_repair(repaired, place):
     rows, run = repaired
     raised, cleared = np.flatnonzero(np.diff(run.open[rows[place]])) + 1
     assert START <= raised < STOP <= cleared
-    assert CAUSES[int(run.cause[rows[place], raised])].name in FAULTS[place][2]
+    assert CAUSE_OF_CODE[int(run.cause[rows[place], raised])].name in FAULTS[place][2]
 
 
 def test_healthy_sensors_are_not_blamed(network, repaired):

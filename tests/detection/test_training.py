@@ -60,7 +60,7 @@ def test_a_young_model_is_replaced_when_its_history_has_doubled(network):
     young = replace(network.model, start=network.cut - 8 * DAY)
     assert next_training(young, Tuning()) == network.cut + 8 * DAY
     assert next_training(network.model, Tuning()) == network.cut + 28 * DAY
-    assert next_training(network.model, Tuning(), failed_at=network.cut + 28 * DAY) == network.cut + 35 * DAY
+    assert next_training(network.model, Tuning(), attempted=network.cut + 28 * DAY) == network.cut + 35 * DAY
 
 
 def test_retraining_some_stations_spares_the_rest_and_puts_off_nothing(network):

@@ -36,7 +36,7 @@ def score(
     grid: Grid,
     stations: pd.DataFrame,
     tuning: Tuning,
-    orders: Sequence[OperatorAction] = (),
+    actions: Sequence[OperatorAction] = (),
     progress: Progress = quiet,
 ) -> Scored:
     """Score the grid's hours, which must follow the state's. The state that is passed in is not changed.
@@ -58,7 +58,7 @@ def score(
         if not len(state.sensors):
             state = State.blank(stop)
             continue
-        scoring = Scoring(model, state, grid.between(start, stop), stations, tuning, orders)
+        scoring = Scoring(model, state, grid.between(start, stop), stations, tuning, actions)
         for hour in range(start, stop):
             scoring.step(hour)
             progress("Scoring", (hour + 1 - grid.start) / grid.hours)

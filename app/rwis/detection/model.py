@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rwis.detection.checks.events.check import EventModel
-from rwis.detection.checks.residuals.classifier import Judge
 from rwis.detection.settings import Tuning
-from rwis.detection.state import Window
+from rwis.detection.upgrade import upgraded_model
 from rwis.predictors.bundle import Bundle
+from rwis.predictors.interface import Window
 from rwis.predictors.neighbours.baseline import Baseline
 from rwis.predictors.panel import Panel
-from rwis.weather.sensors import Floats, Rows, Sensors
+from rwis.weather.sensors import Rows, Sensors
 
 _FACTS = ("id", "start", "stop", "figures", "only", "base", "renewed")
 
@@ -33,33 +32,34 @@ class Model:
     window: Window
     broken_since: Rows
     """The hour since which a sensor has looked broken; 0 for a sound one."""
-    regularity: Floats
-    judge: Judge | None
-    events: EventModel
     panel: Panel
+    learned: dict[str, Bundle]
+    primed: dict[str, Bundle]
+    """By a check's name: what its `learn` gave, and the arrays that its `prime` did."""
 
     def to_bundle(self) -> Bundle:
-        facts = {name: getattr(self, name) for name in _FACTS}
-        bundle = Bundle(facts | {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids})
-        bundle.arrays |= {"broken_since": self.broken_since, "regularity": self.regularity}
-        bundle.add("window", Bundle(arrays=self.window.arrays()))
-        for name in ("baseline", "judge", "events", "panel"):
-            if (part := getattr(self, name)) is not None:
-                bundle.add(name, part.to_bundle())
+        facts = {name: getattr(self, name) for name in _FACTS} | {"learned": list(self.learned)}
+        facts |= {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids}
+        bundle, primed = Bundle(facts, {"broken_since": self.broken_since}), Bundle()
+        for name, part in self.primed.items():
+            primed.add(name, part)
+        parts = {"baseline": self.baseline.to_bundle(), "panel": self.panel.to_bundle(), "primed": primed}
+        for name, part in (parts | {"window": Bundle(arrays=self.window.arrays())} | self.learned).items():
+            bundle.add(name, part)
         return bundle
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Model":
+        bundle = upgraded_model(bundle)
         facts = bundle.facts
         return cls(
             **{name: facts[name] for name in _FACTS},
             tuning=Tuning.model_validate(facts["tuning"]),
             sensors=Sensors(facts["sensors"]),
             baseline=Baseline.from_bundle(bundle.part("baseline")),
-            window=Window(**bundle.part("window").arrays),
+            window=Window.empty(len(facts["sensors"])).restored(bundle.part("window").arrays),
             broken_since=bundle.arrays["broken_since"],
-            regularity=bundle.arrays["regularity"],
-            judge=Judge.from_bundle(bundle.part("judge")) if "judge" in facts else None,
-            events=EventModel.from_bundle(bundle.part("events")),
             panel=Panel.from_bundle(bundle.part("panel")),
+            learned={name: bundle.part(name) for name in facts["learned"]},
+            primed={name: bundle.part("primed").part(name) for name in facts["primed"]},
         )

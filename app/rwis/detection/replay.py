@@ -1,5 +1,6 @@
 """Lives through a grid as the service would have: train, score, and retrain on schedule."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,7 +9,7 @@ from rwis.detection.engine import score
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.training.promotion import MIN_HOURS, compare, next_training
+from rwis.detection.training.promotion import compare, next_training
 from rwis.detection.training.train import train
 from rwis.detection.verdicts import Alert, Verdicts
 from rwis.errors import InputError
@@ -55,26 +56,18 @@ def replay(
     if first_model is None and train_until is not None:
         first_model = train(history(start), stations, tuning, progress=progress)
     model = first_model
-    due = start + MIN_HOURS if model is None else next_training(model, tuning)
+    due = next_training(model, tuning, began=start)
     state, hour, parts = State.blank(start), start, []
     alerts: dict[tuple[str, int], Alert] = {}
     while hour < grid.stop:
         if hour >= due:
-            due = hour + MIN_HOURS
-            try:
+            with suppress(InputError):  # Too few readings, as after a long outage: try again later.
+                known = list(alerts.values())
                 candidate = train(
-                    history(hour),
-                    stations,
-                    tuning,
-                    excluded=list(alerts.values()),
-                    live=model,
-                    progress=progress,
+                    history(hour), stations, tuning, excluded=known, live=model, progress=progress
                 )
                 model = candidate if compare(candidate, model, state).accepted else model
-            except InputError:
-                pass  # Too few readings, as after a long outage: carry on, and try again later.
-            if model is not None:
-                due = next_training(model, tuning, failed_at=None if model.stop == hour else hour)
+            due = next_training(model, tuning, attempted=hour)
         block = grid.between(hour, min(due, grid.stop))
 
         def overall(step: str, done: float, block: Grid = block) -> None:

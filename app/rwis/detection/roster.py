@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rwis.detection.model import Model
-from rwis.detection.state import TRUSTED, Memory, State, Window
+from rwis.detection.state import Memory, State
+from rwis.predictors.interface import Window
 from rwis.predictors.neighbours.baseline import Baseline, Surroundings
 from rwis.predictors.neighbours.inputs import NEIGHBOURS
 from rwis.weather.neighbours import nearest, places
@@ -27,20 +28,20 @@ def enrol(state: State, ids: list[str], stations: pd.DataFrame) -> State:
     )
     # A sensor that has learned nothing yet loses nothing by choosing its neighbours again.
     start_afresh(baseline, sensors, place, np.flatnonzero(baseline.hours == 0), rechoose=True)
-    added = Memory.fresh(count, state.stop).parts()
-    memory = Memory(**{name: part.followed_by(added[name]) for name, part in state.memory.parts().items()})
+    added = Memory.fresh(count, state.stop)
+    memory = Memory({name: part.followed_by(added[name]) for name, part in state.memory.items()})
     window = state.window.followed_by(Window.empty(count))
     return replace(state, sensors=sensors, baseline=baseline, window=window, memory=memory)
 
 
 def start_afresh(baseline: Baseline, sensors: Sensors, place: np.ndarray, rows: Rows, rechoose: bool) -> None:
-    """Forget what these sensors learned. How the weather widens a miss is borrowed from a neighbour."""
+    """Forget what these sensors learned. How the weather widens a residual is borrowed from a neighbour."""
     neighbours = nearest(sensors, place, NEIGHBOURS, rows) if rechoose else baseline.neighbours[rows]
     fresh = Baseline.unfitted(sensors, place, rows, neighbours)
     lender = neighbours[:, 0]
     lent = (lender >= 0) & (baseline.hours[lender] > 0)
     fresh.spread_weights[lent] = baseline.spread_weights[lender[lent]]
-    fresh.usual_miss[lent] = np.maximum(1.5 * baseline.usual_miss[lender[lent]], fresh.usual_miss[lent])
+    fresh.usual_error[lent] = np.maximum(1.5 * baseline.usual_error[lender[lent]], fresh.usual_error[lent])
     baseline.put(rows, fresh)
 
 
@@ -73,13 +74,15 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
     baseline.copy_rows(rows[take], model.baseline, np.flatnonzero(take), rows)
     memory = state.memory.copy()
-    memory.absence.regularity[rows[strangers]] = model.regularity[strangers]
+    for name in model.primed.keys() & memory:
+        own = memory[name].take(rows).restored(model.primed[name].arrays)
+        memory[name].put(rows[strangers], own.take(strangers))
     if state.stop >= model.stop:
         memory.holds.broken_since[rows[strangers]] = model.broken_since[strangers]
         window.paste(rows[strangers], model.window.take(strangers), state.stop - model.stop)
 
     hours = window.centre.shape[1]
-    trusted = np.where(window.standing == TRUSTED, window.observed[:, -hours:], np.float32(np.nan))
+    trusted = window.trusted(slice(-hours, None))
     Surroundings(state.layout, baseline, trusted, state.stop - hours, (window.centre, window.scatter)).survey(
         0, hours
     )

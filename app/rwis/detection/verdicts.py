@@ -78,7 +78,7 @@ class Alert:
 
     sensor: str
     cause: str
-    """A name in `causes.CAUSES`, which gives the sentence."""
+    """A name in `checks.table.CAUSES`, which gives the sentence."""
     kind: Kind
     started_at: int
     raised_at: int
@@ -92,6 +92,11 @@ class Alert:
     """The device's own words, for `device_error`."""
     incident: str | None = None
     """Shared by the alerts of a station that froze or fell silent as a whole."""
+
+    @property
+    def status(self) -> Literal["suspect", "silent", "faulty"]:
+        """What it makes of its sensor while it is open."""
+        return "silent" if self.kind == "silent" else "suspect" if self.confirmed_at is None else "faulty"
 
     @property
     def station(self) -> str:
@@ -125,20 +130,3 @@ class OperatorAction:
             return np.flatnonzero(np.array(sensors.stations, object) == self.station)
         found = sensors.rows([sensor_id(self.station, self.column)])
         return found[found >= 0]
-
-
-@dataclass(frozen=True)
-class Cause:
-    """A finding that an alert can rest on, and how to say it.
-
-    The sentence continues "Air temperature ..." and is followed by ", since 14 January.". It may
-    quote the alert's size as {value} (a reading), {amount} with {direction} (a difference: "2.1 °C",
-    "warmer"), {percent} (a share), {count} (a whole number) or {category} (a class), and also
-    {neighbours} ("9 neighbours") and {detail}.
-    """
-
-    name: str
-    kind: Kind
-    sentence: str
-    severity: Severity | None = None
-    """None where it follows from the size, as a multiple of the variable's tolerance."""

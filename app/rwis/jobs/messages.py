@@ -42,7 +42,7 @@ def incident_messages(
         for subject, alerts in incidents.items():
             first = alerts[0]
             what = column_label(first.column) if len(alerts) == 1 else f"{len(alerts)} sensors"
-            title = f"{_station(places, first)}: {what} {_status(first)}"
+            title = f"{_station(places, first)}: {what} {first.status}"
             lines = [f"{alert.sensor}: {_reason(alert, settings)}" for alert in alerts]
             link = _link(settings, f"/?q={quote(first.station, safe='')}")
             messages.append(Message(subject, name, title, "\n".join(lines + link)))
@@ -77,7 +77,7 @@ def digest_messages(connection: sa.Connection, settings: Settings, now: datetime
     for name, channel in due.items():
         own = [alert for alert in alerts if _covers(channel, places, alert)]
         lines = [
-            f"{_station(places, alert)}, {alert.column} {_status(alert)}: {_reason(alert, settings)}"
+            f"{_station(places, alert)}, {alert.column} {alert.status}: {_reason(alert, settings)}"
             for alert in own[:_LISTED]
         ] or ["No alert is open."]
         more = [f"And {len(own) - _LISTED} more."] if len(own) > _LISTED else []
@@ -141,12 +141,6 @@ def _covers(channel: Channel, places: pd.DataFrame, alert: Alert) -> bool:
 def _station(places: pd.DataFrame, alert: Alert) -> str:
     name = places["name"][alert.station]
     return " ".join((alert.station if pd.isna(name) else f"{name} ({alert.station})").split())
-
-
-def _status(alert: Alert) -> str:
-    if alert.kind == "silent":
-        return "silent"
-    return "suspect" if alert.confirmed_at is None else "faulty"
 
 
 def _reason(alert: Alert, settings: Settings) -> str:

@@ -1,7 +1,7 @@
 """Which model scores each hour, and when the next is trained. The schedule is that of `rwis check`."""
 
 from rwis.detection.model import Model
-from rwis.detection.training.promotion import MIN_HOURS, next_training
+from rwis.detection.training.promotion import next_training
 from rwis.errors import DamagedModelError
 from rwis.jobs.saved import load_model
 from rwis.jobs.train import see_through
@@ -44,12 +44,8 @@ class ModelSchedule:
             number = None if version is None else version.id
             if not new or takeover is not None or (version is not None and version.pinned):
                 return model, number, takeover
-            tried = None if attempt is None else attempt.until
-            if model is None:
-                due = max(start or hour, tried or 0) + MIN_HOURS
-            else:
-                failed_at = tried if tried is not None and tried > model.stop else None
-                due = next_training(model, self._settings.detection, failed_at)
+            attempted = (attempt and attempt.until) or 0
+            due = next_training(model, self._settings.detection, attempted, began=start or hour)
             if hour < due:
                 return model, number, due
             self._train(hour, "scheduled")

@@ -92,7 +92,7 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
         grid, stations = load_grid(connection, start, stop, progress), load_stations(connection)
         excluded = alerts_since(connection, start) + dismissed_before(connection, stop)
-        orders = load_actions(connection)
+        actions = load_actions(connection)
         version = versions.live_version(connection)
     try:
         live = None if version is None else load_model(database, settings, version)
@@ -101,7 +101,14 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
     only = run.stations if live else None
     with _workers(settings):
         model = train(
-            grid, stations, tuning, excluded=excluded, orders=orders, only=only, live=live, progress=progress
+            grid,
+            stations,
+            tuning,
+            excluded=excluded,
+            actions=actions,
+            only=only,
+            live=live,
+            progress=progress,
         )
     del grid
     progress("Comparing with the live version", 0.0)

@@ -1,6 +1,6 @@
 """Something fitted, taken apart into what can be stored without a pickle."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -52,3 +52,10 @@ class PerSensor:
 
     def take(self, rows: NDArray[np.intp]) -> Self:
         return type(self)(**{name: array[rows] for name, array in self.arrays().items()})
+
+    def restored(self, saved: dict[str, NDArray[Any]]) -> Self:
+        """With the saved arrays in place of its own. One that is missing, or of another shape, stays."""
+        fitting = {
+            n: saved[n] for n, own in self.arrays().items() if n in saved and saved[n].shape == own.shape
+        }
+        return replace(self, **fitting)

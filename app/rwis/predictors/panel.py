@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from rwis.predictors.bundle import Bundle
 from rwis.predictors.choice import PredictorSettings, describe
+from rwis.predictors.interface import KEPT_HOURS, Window
 from rwis.predictors.section import LOOKBACK, Section, recipes
 from rwis.predictors.sites import extra_rows, site_sets
 from rwis.predictors.votes import Votes
@@ -62,6 +63,19 @@ class Panel:
     @classmethod
     def _joined(cls, settings: PredictorSettings, parts: dict[str, list[Bundle]]) -> "Panel":
         return cls(settings, [Section.from_bundles(VARIABLES[name], settings, parts[name]) for name in parts])
+
+
+class PanelPredictor:
+    """A panel at work on a window whose sensors may be more than it was `fitted` to, in another order."""
+
+    def __init__(self, panel: Panel, fitted: Sensors, sensors: Sensors, window: Window, votes: Votes) -> None:
+        self.panel, self.window, self.votes, self.rows = panel, window, votes, sensors.rows(fitted.ids)
+
+    def predict(self, column: int) -> None:
+        if column == KEPT_HOURS:
+            said = self.panel.vote(self.window.observed[self.rows, column - LOOKBACK :], 0)
+            for name, array in vars(said).items():
+                getattr(self.votes, name)[self.rows] = array
 
 
 def fit_panel(

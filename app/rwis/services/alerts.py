@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from rwis.detection import verdicts
-from rwis.detection.alerts.sentences import CAUSE, CAUSES, explain
+from rwis.detection.alerts.sentences import explain
+from rwis.detection.checks.table import CAUSES
 from rwis.detection.verdicts import Kind, Severity
 from rwis.errors import ConflictError, NotFoundError
 from rwis.services.context import Context
@@ -224,18 +225,17 @@ def shown(context: Context, row: Row) -> Alert:
 
 
 def _size(context: Context, finding: verdicts.Alert, name: str) -> tuple[float | None, str | None]:
-    """The cause's sentence tells what its number is: a value, a difference, a ratio or hours."""
-    variable, sentence = VARIABLES[name], CAUSES[CAUSE[finding.cause]].sentence
+    variable, quantity = VARIABLES[name], CAUSES[finding.cause].quantity
     if finding.size is None or variable.classes:
         return None, None
     unit = display(variable, context.units).unit
-    if "{amount}" in sentence:
+    if quantity == "difference":
         return context.difference(variable, finding.size), unit
-    if "{value}" in sentence:
+    if quantity == "value":
         return context.number(variable, finding.size), unit
-    if "{percent}" in sentence:
+    if quantity == "ratio":
         return round(finding.size, 3), "ratio"
-    return (finding.size, "h") if finding.kind == "clock" else (None, None)
+    return (finding.size, "h") if quantity == "hours" else (None, None)
 
 
 def _rank(one: Alert | Incident) -> tuple[bool, int, bool]:

@@ -43,7 +43,7 @@ class Variable:
     """A value where a healthy sensor may rest. A visibility sensor's own ceiling may be lower."""
     stuck_hours: int | None = None
     """Hours without any change that no weather explains; None where long flat runs are normal."""
-    siblings: tuple[str, ...] = ()
+    colocated: tuple[str, ...] = ()
     """Variables that other instruments of the station measure, and that share its local weather."""
     classes: tuple[str, ...] = ()
     """Category names. The grid holds a category as its place in this tuple."""
@@ -53,15 +53,15 @@ class Variable:
 
 _TABLE = (
     Variable("air_temp", "air temperature", "probe", "°C", "level", -60, 57, 0.1, 1.0, -6.5, stuck_hours=18,
-             siblings=("road_temp", "dew_point"), more="warmer", less="colder"),
+             colocated=("road_temp", "dew_point"), more="warmer", less="colder"),
     Variable("dew_point", "dew point", "probe", "°C", "level", -60, 36, 0.1, 1.2, -2.0, stuck_hours=18,
-             siblings=("air_temp", "road_temp")),
+             colocated=("air_temp", "road_temp")),
     Variable("road_temp", "road temperature", "pavement", "°C", "level", -55, 80, 0.1, 1.4, -6.5,
-             stuck_hours=18, siblings=("air_temp", "dew_point"), more="warmer", less="colder"),
+             stuck_hours=18, colocated=("air_temp", "dew_point"), more="warmer", less="colder"),
     Variable("subsurface_temp", "subsurface temperature", "subsurface", "°C", "level", -40, 60, 0.1, 2.0,
              -5.0, more="warmer", less="colder"),
     Variable("humidity", "humidity", "probe", "%", "level", 1, 104, 1, 7.0, ceiling=100, stuck_hours=36,
-             siblings=("air_temp", "road_temp")),
+             colocated=("air_temp", "road_temp")),
     Variable("wind_speed", "wind speed", "anemometer", "m/s", "speed", 0, 70, 0.1, 1.2, stuck_hours=18),
     Variable("wind_gust", "wind gust", "anemometer", "m/s", "speed", 0, 90, 0.1, 1.8, stuck_hours=18),
     Variable("wind_dir", "wind direction", "vane", "°", "angle", 0, 360, 1, 30.0, more="clockwise",

@@ -42,7 +42,7 @@ class _Incident:
 
     @property
     def status(self) -> str:
-        return _status(self.first)
+        return self.first.status
 
     @property
     def cleared_at(self) -> int | None:
@@ -64,7 +64,7 @@ def write_check_report(
     most = min(max(_PLOTTED_HOURS // max(len(listed), 1), _LEAST_HOURS), _MOST_HOURS)
     shades = defaultdict(list)
     for alert in alerts:
-        shades[alert.sensor].append(Shade(alert.started_at, alert.cleared_at, alert.kind, _status(alert)))
+        shades[alert.sensor].append(Shade(alert.started_at, alert.cleared_at, alert.kind, alert.status))
 
     def plot(alert: Alert) -> dict[str, Any] | None:
         hours, best = _hours(alert, scored, most), neighbours.get(alert.sensor, ())[:_NEIGHBOURS]
@@ -94,10 +94,6 @@ def write_check_report(
         reason=lambda alert: explain(alert, units, zone),
     )
     path.write_text(page, "utf-8")
-
-
-def _status(alert: Alert) -> str:
-    return "silent" if alert.kind == "silent" else "suspect" if alert.confirmed_at is None else "faulty"
 
 
 def _incidents(alerts: Sequence[Alert]) -> list[_Incident]:

@@ -3,77 +3,64 @@
 A sensor has one alert at a time. Of the checks that hold it, the most specific names the fault.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from rwis.detection.alerts.sentences import CAUSE, CAUSES, severity
+from rwis.detection.alerts.sentences import severity
 from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
-from rwis.detection.checks.residuals.patterns import WINDOW
+from rwis.detection.checks.protocol import Hour, Scene
+from rwis.detection.checks.table import CAUSE_OF_CODE, CAUSES, CHECKS, NAMES
 from rwis.detection.verdicts import Alert
-from rwis.predictors.bundle import PerSensor
-from rwis.weather.sensors import Floats, Mask, Rows, Sensors
+from rwis.predictors.interface import WEEK
+from rwis.weather.sensors import Mask
 
-CHECKS = ("device", "range", "stuck", "judge", "events", "backstop", "consistency", "silence")
-"""Most specific first."""
-CONSISTENCY, SILENCE = CHECKS.index("consistency"), CHECKS.index("silence")
+SILENCE = NAMES.index("silence")
+_ACCUSING = np.arange(len(CHECKS)) != SILENCE
+_DISCREDITING = np.array([check.discredits for check in CHECKS])
 LINGER_HOURS = 18
 """An alert outlasts the last objection by this long: a fault may come and go with the sun or a loose wire."""
 _RELAPSE_HOURS = 72
 _RELAPSE_LINGER_HOURS = 48
 """A fault that came back soon after it cleared is waited for longer."""
+_NAMING_HOURS = 24
+_YOUNG_HOURS = 48
+_GROWTH = 2
+"""A dismissed finding is news again at this many times its size."""
 _WHOLE_STATION = ("frozen_station", "silent_station")
 _SIZE_CHANGE = 0.2
 """A size is revised only when it moves by this share, so that pollers see no change every hour."""
 
 
-@dataclass
-class Holds(PerSensor):
-    """Sensors by checks."""
-
-    held: Mask
-    muted_until: Rows
-    """A dismissed finding raises nothing before this hour, which moves on while the finding lasts."""
-    dismissed_size: Floats
-    """While an alert is open, its largest size so far: dismissing it accepts that much."""
-    dismissed_cause: Rows
-    namer: Rows
-    named_at: Rows
-    """The check that last named the open alert, and the hour in which it did."""
-    broken_since: Rows
-    """When a fault began that is older than the scoring; 0 if there is none."""
-    since: Rows
-    """Readings before this hour belong to a closed alert, and are not evidence any more."""
-
-    @classmethod
-    def fresh(cls, count: int) -> "Holds":
-        never = np.zeros((6, count), np.intp)
-        return cls(np.zeros((count, len(CHECKS)), bool), never[0], np.zeros(count, np.float32), *never[1:])
-
-
 class AlertBook:
     """The open alerts by row, and those that closed while this book was kept."""
 
-    def __init__(self, sensors: Sensors, holds: Holds, alerts: list[Alert]) -> None:
-        self.sensors, self.holds = sensors, holds
-        self.open = dict(zip(sensors.rows(alert.sensor for alert in alerts).tolist(), alerts, strict=True))
+    def __init__(self, scene: Scene, alerts: list[Alert]) -> None:
+        self.scene, self.sensors, self.holds = scene, scene.sensors, scene.holds
+        self.open = dict(
+            zip(self.sensors.rows(alert.sensor for alert in alerts).tolist(), alerts, strict=True)
+        )
         self.closed: list[Alert] = []
 
-    def weigh(
-        self, hour: int, checks: list[Evidence], paused: Mask, neighbours: Rows, details: dict[int, str]
-    ) -> None:
-        """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for `paused` sensors."""
-        holds = self.holds
+    def discredited(self) -> Mask:
+        found: Mask = self.holds.held[:, _DISCREDITING].any(axis=1)
+        return found
+
+    def weigh(self, now: Hour, checks: list[Evidence]) -> None:
+        """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for paused sensors."""
+        holds, hour, paused = self.holds, now.hour, now.paused
         strength = np.stack([check.strength for check in checks], axis=1)
         recovered = np.stack([check.recovered for check in checks], axis=1)
         holds.held &= ~recovered
         objecting = (strength >= RAISE) & ~paused[:, None]
-        for row, check in np.argwhere(objecting & (hour < holds.muted_until)[:, None]):
-            if self._same_as_dismissed(row, checks[check]):
-                objecting[row, check], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
-        holds.held[:, CONSISTENCY] &= ~holds.held[:, :CONSISTENCY].any(axis=1)
-        accused = (holds.held | objecting)[:, :SILENCE].sum(axis=1) > 0
-        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WINDOW)
+        for row, place in np.argwhere(objecting & (hour < holds.muted_until)[:, None]):
+            if self._same_as_dismissed(row, checks[place]):
+                objecting[row, place], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
+        for place, check in enumerate(self.scene.checks):
+            if check.yields:
+                holds.held[:, place] &= ~self.scene.held_before(check)
+        accused = (holds.held | objecting)[:, _ACCUSING].any(axis=1)
+        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WEEK)
         for row, alert in list(self.open.items()):
             if alert.kind == "silent":
                 over = not holds.held[row, SILENCE]
@@ -92,10 +79,11 @@ class AlertBook:
         sure = (objecting & (strength >= CONFIRM))[rows].sum(axis=1)
         for row, owner, confirmed in zip(rows.tolist(), owners.tolist(), sure.tolist(), strict=True):
             # Just after a repair a blunter check may object a little longer; it does not rename the fault.
-            may_name = row not in self.open or owner <= holds.namer[row] or hour - holds.named_at[row] > 24
+            lapsed = hour - holds.named_at[row] > _NAMING_HOURS
+            may_name = row not in self.open or owner <= holds.namer[row] or lapsed
             if objecting[row, owner] and may_name:
                 holds.namer[row], holds.named_at[row] = owner, hour
-                self._diagnose(row, hour, checks[owner], neighbours, details.get(row, ""))
+                self._diagnose(row, now, checks[owner], self.scene.checks[owner].detail(now, row))
             if confirmed and self.open[row].confirmed_at is None:
                 self.open[row] = replace(self.open[row], confirmed_at=hour)
 
@@ -106,35 +94,40 @@ class AlertBook:
             if dismissed:
                 if alert.kind == "gain":
                     self.holds.dismissed_size[row] = alert.size or 0
-                self.holds.dismissed_cause[row] = CAUSE[alert.cause]
+                self.holds.dismissed_code[row] = CAUSES[alert.cause].code
             elif alert.kind != "silent":
                 self.holds.since[row] = hour
         self.holds.held[row], self.holds.broken_since[row] = False, 0
 
     def _same_as_dismissed(self, row: int, evidence: Evidence) -> bool:
         """Offset, drift and gain pass for one another, so only their growth is new evidence."""
-        now, then = CAUSES[evidence.cause[row]], CAUSES[self.holds.dismissed_cause[row]]
+        now, then = CAUSE_OF_CODE[evidence.cause[row]], CAUSE_OF_CODE[self.holds.dismissed_code[row]]
         size, dismissed = abs(float(evidence.size[row])), abs(float(self.holds.dismissed_size[row]))
         if now.kind != then.kind and not {now.kind, then.kind} <= {"offset", "drift", "gain", "inconsistent"}:
             return False
         if now.kind == then.kind == "gain":
-            return bool(abs(np.log(size + 0.01)) <= 2 * abs(np.log(dismissed + 0.01)))
+            return bool(abs(np.log(size + 0.01)) <= _GROWTH * abs(np.log(dismissed + 0.01)))
         # Only a cause whose severity follows from its size has a size that can be compared.
-        return bool(now.severity or then.severity) or size <= 2 * dismissed
+        return bool(now.severity or then.severity) or size <= _GROWTH * dismissed
 
-    def _diagnose(self, row: int, hour: int, evidence: Evidence, neighbours: Rows, detail: str) -> None:
-        cause, size, age = CAUSES[evidence.cause[row]], float(evidence.size[row]), int(evidence.age[row])
+    def _diagnose(self, row: int, now: Hour, evidence: Evidence, detail: str) -> None:
+        hour, others = now.hour, self.scene.neighbours.baseline.neighbours[row]
+        cause, size, age = (
+            CAUSE_OF_CODE[evidence.cause[row]],
+            float(evidence.size[row]),
+            int(evidence.age[row]),
+        )
         known, onset = self.open.get(row), hour - age
         largest = 0 if known is None else self.holds.dismissed_size[row]
         self.holds.dismissed_size[row] = np.fmax(largest, abs(size) if cause.severity is None else 0)
         if known is None:
-            if age > WINDOW // 2 and self.holds.broken_since[row]:
+            if age > WEEK // 2 and self.holds.broken_since[row]:
                 onset = min(onset, int(self.holds.broken_since[row]))
             known = Alert(self.sensors.ids[row], cause.name, cause.kind, onset, hour)
         else:
             # An onset is revised while the readings around it are in view, and soon left alone.
-            renamed, young = known.cause != cause.name, hour - known.raised_at < 48
-            in_view = hour - known.started_at < WINDOW - 24 and onset <= known.raised_at
+            renamed, young = known.cause != cause.name, hour - known.raised_at < _YOUNG_HOURS
+            in_view = hour - known.started_at < WEEK - 24 and onset <= known.raised_at
             onset = onset if in_view and (young or renamed) else known.started_at
             resized = abs(size - (known.size or 0)) > _SIZE_CHANGE * abs(size)
             if not (renamed or resized or onset != known.started_at):
@@ -146,7 +139,9 @@ class AlertBook:
             started_at=onset,
             size=None if np.isnan(size) else round(size, 2),
             severity=severity(cause, size, self.sensors.variables[row]),
-            neighbours=int(neighbours[row]),
+            neighbours=int(
+                (~np.isnan(self.scene.neighbours.around.trusted[others[others >= 0], now.column])).sum()
+            ),
             detail=detail or known.detail,
             incident=None
             if cause.name == "silent"

@@ -1,15 +1,43 @@
 """What a check found in one hour, in the form that the alert state machine weighs."""
 
+import zlib
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from rwis.detection.verdicts import Kind, Severity
 from rwis.predictors.bundle import PerSensor
-from rwis.weather.sensors import Floats, Mask
+from rwis.weather.sensors import Floats, Mask, Rows
 
 RAISE = 1.0
 CONFIRM = 2.0
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A finding that an alert can rest on, and how to say it. Stored alerts hold its name: keep it.
+
+    The sentence continues "Air temperature ..." and is followed by ", since 14 January.". It may
+    quote the alert's size as {value} (a reading), {amount} with {direction} (a difference: "2.1 °C",
+    "warmer"), {percent} (a ratio), {count} (a whole number) or {category} (a class), and also
+    {neighbours} ("9 neighbours") and {detail}.
+    """
+
+    name: str
+    kind: Kind
+    sentence: str
+    severity: Severity | None = None
+    """None where it follows from the size, as a multiple of the variable's tolerance."""
+    quantity: Literal["value", "difference", "ratio", "hours"] | None = None
+    """What the size is; None where it has no unit to show."""
+
+    @cached_property
+    def code(self) -> int:
+        """What stands for it in an array, whatever other causes there are."""
+        return zlib.crc32(self.name.encode())
 
 
 @dataclass
@@ -18,8 +46,8 @@ class Evidence(PerSensor):
 
     strength: Floats
     """`RAISE` opens an alert as suspect and `CONFIRM` makes it faulty. NaN: the check could not run."""
-    cause: NDArray[np.int16]
-    """A place in `causes.CAUSES`."""
+    cause: Rows
+    """A `Cause.code`."""
     age: NDArray[np.int32]
     """Hours since the estimated onset."""
     size: Floats
@@ -31,7 +59,7 @@ class Evidence(PerSensor):
     def none(cls, count: int) -> "Evidence":
         unknown = np.full(count, np.nan, np.float32)
         zeros = np.zeros(count, np.int32)
-        return cls(unknown, zeros.astype(np.int16), zeros, unknown.copy(), zeros.astype(bool))
+        return cls(unknown, zeros.astype(np.intp), zeros, unknown.copy(), zeros.astype(bool))
 
     @classmethod
     def of(
@@ -39,7 +67,7 @@ class Evidence(PerSensor):
     ) -> "Evidence":
         return cls(
             np.asarray(strength, np.float32),
-            np.full(len(recovered), cause, np.int16),
+            np.full(len(recovered), cause, np.intp),
             np.asarray(age, np.int32),
             np.asarray(size, np.float32),
             recovered,

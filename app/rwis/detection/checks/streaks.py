@@ -1,10 +1,12 @@
 """Turns a rule that single readings break into evidence that neither jumps at one nor flaps."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from rwis.detection.checks.evidence import Evidence
+from rwis.detection.checks.evidence import RAISE, Evidence
+from rwis.detection.checks.protocol import Check, Hour
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.sensors import Floats, Mask, Rows
 
@@ -19,25 +21,27 @@ class Streak(PerSensor):
     clean: Rows
     size: Floats
 
-    @classmethod
-    def fresh(cls, count: int) -> "Streak":
-        return cls(
-            np.zeros(count, np.intp),
-            np.zeros(count, np.intp),
-            np.zeros(count, np.intp),
-            np.zeros(count, np.float32),
-        )
 
-    def step(
-        self, hour: int, size: Floats, tested: Mask, cause: Rows | int, to_raise: int, to_confirm: int
-    ) -> Evidence:
-        """`size` is NaN where the rule was kept or not tested; the counts are hours with a breach."""
-        broken = ~np.isnan(size)
-        self.first[broken & (self.breaches == 0)] = hour
-        self.breaches += broken
-        self.clean += tested
-        self.clean[broken] = 0
-        self.breaches[self.clean >= CLEAN_READINGS] = 0
-        np.copyto(self.size, size, where=broken)
-        strength = np.where(broken, 1 + (self.breaches - to_raise) / (to_confirm - to_raise), np.nan)
-        return Evidence.of(strength, cause, hour - self.first, self.size, self.breaches == 0)
+class StreakCheck(Check[Streak]):
+    raise_at: ClassVar[int]
+    confirm_at: ClassVar[int]
+    """Hours with a breach."""
+
+    @classmethod
+    def fresh(cls, count: int, hour: int) -> Streak:
+        breaches, first, clean = np.zeros((3, count), np.intp)
+        return Streak(breaches, first, clean, np.zeros(count, np.float32))
+
+    def count(self, now: Hour, size: Floats, tested: Mask, cause: Rows | int) -> Evidence:
+        """`size` is NaN where the rule was kept or not tested."""
+        streak, broken = self.memory, ~np.isnan(size)
+        now.failed |= broken
+        streak.first[broken & (streak.breaches == 0)] = now.hour
+        streak.breaches += broken
+        streak.clean += tested
+        streak.clean[broken] = 0
+        streak.breaches[streak.clean >= CLEAN_READINGS] = 0
+        np.copyto(streak.size, size, where=broken)
+        strength = RAISE + (streak.breaches - self.raise_at) / (self.confirm_at - self.raise_at)
+        age = now.hour - streak.first
+        return Evidence.of(np.where(broken, strength, np.nan), cause, age, streak.size, streak.breaches == 0)

@@ -1,16 +1,32 @@
-"""Teaching the judge on the agency's own history, with faults seeded into it, and setting its limits."""
+"""Teaching the fault classifier on the agency's history with seeded faults, and setting its limits."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import joblib
 import numpy as np
 
-from rwis.detection.checks.residuals.classifier import HEALTHY, REPAIRED, Judge, judge_inputs
+from rwis.detection.checks.residuals.classifier import (
+    HEALTHY,
+    REPAIRED,
+    VOTES,
+    FaultClassifier,
+    classifier_inputs,
+)
 from rwis.detection.checks.residuals.patterns import PATTERNS, WINDOW, Series
 from rwis.detection.training.seeding import Seeder, weeks
+from rwis.predictors.panel import LOOKBACK
+from rwis.weather.grid import Grid, possible
 from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES
 
+if TYPE_CHECKING:
+    from rwis.detection.training.past import Past
+
+_MOST_SENSORS = 200
+"""It learns from at most this many sensors of a variable, however large the network."""
+_VOTED_HOURS = 21 * 24
+_HOURS_PER_VOTE = 3 * 24
 _SHARES = {
     "offset": 0.24,
     "drift": 0.14,
@@ -37,7 +53,7 @@ _REAL_FAULTS_PER_YEAR = 0.5
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
 _UNSEEN_WEATHER = {"level": 1.05, "speed": 0.7, "angle": 1.05}
-"""Weeks that the judge has not seen, of weather that it has not seen, score this much higher.
+"""Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher.
 
 How one site's wind speed stands to its neighbours' changes least with the season."""
 _UNKNOWN_LEVEL = 2.5
@@ -62,11 +78,11 @@ class Examples:
 
     def inputs(self, cells: Rows) -> Floats:
         rows, ends = self.rows[cells], self.ends[cells]
-        figures, _ = self.series.measure(rows, ends, np.full(len(rows), WINDOW))
-        misses = (self.series.observed[rows, ends] - self.votes[:, rows, ends]) / self.series.sigma[
+        features, _ = self.series.measure(rows, ends, np.full(len(rows), WINDOW))
+        residuals = (self.series.observed[rows, ends] - self.votes[:, rows, ends]) / self.series.sigma[
             rows, ends
         ]
-        return judge_inputs(figures, misses.T, self.variable_codes[rows])
+        return classifier_inputs(features, residuals.T, self.variable_codes[rows])
 
     def altered(self, cells: Rows, pattern: str | None, repaired: bool, seed: int) -> Floats:
         """Inputs for these weeks with a fault seeded in or, without a pattern, only roughened."""
@@ -77,19 +93,58 @@ class Examples:
         seeder.roughen()
         if pattern:
             seeder.seed(pattern, repaired)
-        seeder.disturb_siblings(0.1 if pattern else 0.25)
+        seeder.disturb_colocated(0.1 if pattern else 0.25)
         # Some weeks are cut short, as they are after an alert clears.
         spans = np.where(seeder.chance(0.1), seeder.between(3, WINDOW), WINDOW)[:, 0].astype(np.intp)
         kept = np.flatnonzero(~np.isnan(week.observed[:, -1] + week.expected[:, -1] + week.sigma[:, -1]))
-        figures, _ = week.measure(kept, np.full(len(kept), WINDOW - 1), spans[kept])
+        features, _ = week.measure(kept, np.full(len(kept), WINDOW - 1), spans[kept])
         votes = self.votes[:, rows, ends]
         # The regression sees the sensor's own last hour, and so follows a fault.
-        votes[0] += week.carry * (week.observed[:, -2] - previous)
-        misses = (week.observed[:, -1] - votes) / week.sigma[:, -1]
-        return judge_inputs(figures, misses.T[kept], self.variable_codes[rows[kept]])
+        votes[0] += week.autocorrelation * (week.observed[:, -2] - previous)
+        residuals = (week.observed[:, -1] - votes) / week.sigma[:, -1]
+        return classifier_inputs(features, residuals.T[kept], self.variable_codes[rows[kept]])
 
 
-def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
+def examples_from(past: "Past") -> Examples:
+    layout, history, panel, start = past.layout, past.history, past.panel, past.grid.start
+    sensors, hindcast = layout.sensors, history.hindcast
+    codes, rng = sensors.variable_codes[layout.rows], np.random.default_rng(0)
+    picks = [rng.permutation(layout.rows[codes == code])[:_MOST_SENSORS] for code in np.unique(codes)]
+    rows = np.sort(np.concatenate([*picks, np.zeros(0, np.intp)]))
+    # Alerts that were never confirmed may be false, and without them the limits would sink.
+    observed = possible(past.grid.values, sensors)[rows]
+    passable = past.unconfirmed[rows] & ~history.faulty(sensors, observed, rows)
+    healthy = np.where(passable, observed, history.healthy[rows])
+
+    def padded(values: Floats, filler: float = np.nan) -> Floats:
+        return np.pad(values, ((0, 0), (WINDOW, 0)), constant_values=filler)
+
+    series = Series(
+        padded(healthy),
+        padded(hindcast.expected[rows]),
+        padded(hindcast.local[rows], 0),
+        padded(hindcast.sigma[rows]),
+        history.baseline.autocorrelation[rows],
+        layout.tolerance[rows],
+        layout.method[rows],
+        sensors.fact("ceiling")[rows],
+    )
+    votes = np.full((VOTES, *series.observed.shape), np.nan, np.float32)
+    expected = series.expected + series.local
+    last_residual = np.nan_to_num(layout.difference(series.observed, expected, rows))
+    votes[0, :, 1:] = expected[:, 1:] + series.autocorrelation[:, None] * last_residual[:, :-1]
+    # The other predictors vote on the last weeks only, so it also learns to do without them.
+    sound = Grid(sensors, start, history.healthy)
+    for first in range(max(sound.stop - _VOTED_HOURS, start), sound.stop, _HOURS_PER_VOTE):
+        recent = sound.between(first - LOOKBACK, min(first + _HOURS_PER_VOTE, sound.stop))
+        said = panel.vote(recent.values, recent.start)
+        voted = votes[:, :, WINDOW + first - start : WINDOW + recent.stop - start]
+        np.copyto(voted[0], said.regression[rows], where=~np.isnan(said.regression[rows]))
+        voted[1:] = said.classification_value[rows], said.hmm_value[rows]
+    return Examples(series, votes, sensors.variable_codes[rows])
+
+
+def fit_classifier(examples: Examples, false_alerts_per_year: float) -> FaultClassifier | None:
     """None where too few sensors have neighbours to learn from."""
     rng = np.random.default_rng(0)
     codes = examples.variable_codes[examples.rows]
@@ -134,7 +189,7 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
     learner = _Learner(x)
     learner.study(x, y, 2)
     # The healthy weeks that look most like faults are what sets the limits: show more of them.
-    draft, hard = learner.judge(), []
+    draft, hard = learner.classifier(), []
     for code, inputs in history.items():
         odds, cells = draft.chances(inputs)[0], scanned[code]
         spell, peaks, years = _spells(odds, examples.rows[cells], examples.ends[cells])
@@ -145,9 +200,11 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
     more_x, more_y = teach([(np.concatenate(hard), None, False)])
     learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), _EPOCHS - 2)
 
-    judge = learner.judge()
+    classifier = learner.classifier()
     spells = {
-        code: _spells(judge.chances(inputs)[0], examples.rows[scanned[code]], examples.ends[scanned[code]])
+        code: _spells(
+            classifier.chances(inputs)[0], examples.rows[scanned[code]], examples.ends[scanned[code]]
+        )
         for code, inputs in history.items()
     }
     levels = {code: _common_level(peaks, years) for code, (_, peaks, years) in spells.items()}
@@ -156,8 +213,8 @@ def fit_judge(examples: Examples, false_alerts_per_year: float) -> Judge | None:
         fellows = np.median([levels[other] for other in levels if methods[other] == methods[code]])
         limit = (level + min(level, fellows)) / 2 + _UNSEEN_WEATHER[methods[code]]
         limit += _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
-        judge.limits[code] = limit, limit + _CONFIRM_MARGIN
-    return judge
+        classifier.limits[code] = limit, limit + _CONFIRM_MARGIN
+    return classifier
 
 
 def _odds(method: str, pattern: str | None) -> float:
@@ -200,12 +257,12 @@ class _Learner:
             self.network.partial_fit(x, y, classes=np.arange(REPAIRED + 1))
             self.epochs.append([part.copy() for part in self.network.coefs_ + self.network.intercepts_])
 
-    def judge(self) -> Judge:
+    def classifier(self) -> FaultClassifier:
         parts = [np.mean(part, axis=0) for part in zip(*self.epochs[len(self.epochs) // 2 :], strict=True)]
         weights, biases = parts[: len(parts) // 2], parts[len(parts) // 2 :]
         weights[0] = weights[0] / self.scale[:, None]
         biases[0] = biases[0] - self.mean @ weights[0]
-        return Judge(weights, biases, np.full((len(VARIABLES), 2), np.nan, np.float32))
+        return FaultClassifier(weights, biases, np.full((len(VARIABLES), 2), np.nan, np.float32))
 
 
 def _spells(odds: Floats, rows: Rows, ends: Rows) -> tuple[Rows, Floats, float]:
@@ -223,6 +280,6 @@ def _common_level(peaks: Floats, years: float) -> float:
     measured, and the limit lies a fixed way up the tail from it.
     """
     common = np.sort(peaks)[::-1][min(int(years * _COMMON_PER_YEAR), len(peaks) - 1)]
-    # A short history says little about the tail, and the judge knows it by heart.
+    # A short history says little about the tail, and the fault classifier knows it by heart.
     trust = years / (years + 1.5)
     return float(trust * common + (1 - trust) * _UNKNOWN_LEVEL)

@@ -6,7 +6,8 @@ import numpy as np
 
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
-from rwis.detection.state import TRUSTED, State, Window
+from rwis.detection.state import State
+from rwis.predictors.interface import Window
 from rwis.predictors.neighbours.baseline import Layout
 
 MIN_HOURS = 7 * 24
@@ -16,15 +17,17 @@ _NO_WORSE = 1.05
 _COMPARED_HOURS = 72
 
 
-def next_training(model: Model, tuning: Tuning, failed_at: int | None = None) -> int:
-    """The hour before whose scoring the next model is trained.
+def next_training(model: Model | None, tuning: Tuning, attempted: int = 0, began: int = 0) -> int:
+    """The hour before whose scoring the next model is trained: the schedule of the service and of a replay.
 
-    A model with little history is replaced once that has doubled. After an attempt at `failed_at`
-    that failed or was no better, the next comes within a week.
+    The first comes a week after scoring `began`. A model with little history is replaced once that has
+    doubled. If the last that was `attempted` failed or was no better, the next comes within a week.
     """
+    if model is None:
+        return max(began, attempted) + MIN_HOURS
     wait = min(24 * tuning.retrain_days, max(model.renewed - model.start, MIN_HOURS))
     due = max(model.renewed + wait, model.stop + 1)
-    return due if failed_at is None else max(due, failed_at + min(wait, MIN_HOURS))
+    return max(due, attempted + min(wait, MIN_HOURS)) if attempted > model.stop else due
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def compare(candidate: Model, live: Model | None, state: State | None) -> Compar
             rows[rows >= 0], state.window.take(np.flatnonzero(rows >= 0)), candidate.stop - state.stop
         )
     ours, layout, recent = candidate.window, Layout(candidate.sensors), np.s_[:, -_COMPARED_HOURS:]
-    truth = np.where(ours.standing[recent] == TRUSTED, ours.observed[recent], np.float32(np.nan))
+    truth = ours.trusted(recent[1])
     new, old = (
         np.abs(layout.difference(truth, w.expected[recent])) / layout.tolerance[:, None]
         for w in (ours, theirs)

@@ -8,15 +8,28 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
-from rwis.detection.checks.stuck import FINE_REPEATS
+from rwis.detection.checks.runs import FINE_REPEATS, NO_RUN, WEATHER_MOVED, extended
 from rwis.detection.training.standing_faults import never_sound, row_medians
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
-from rwis.predictors.neighbours.fitting import Hindcast, fit_siblings, fit_spread, fit_weights, link
+from rwis.predictors.neighbours.fitting import Hindcast, fit_colocated, fit_spread, fit_weights, link
 from rwis.predictors.neighbours.inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
-from rwis.predictors.neighbours.spread import SETTLED_HOURS, UNREST_HOURS, sibling_weather
+from rwis.predictors.neighbours.spread import NEIGHBOUR_ERROR_HOURS, SETTLED_HOURS, colocated_weather
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _MARGIN_HOURS = 24
+"""A fault begins before it shows, so this much is masked on each side."""
+_DEVIATION_PER_MEDIAN = 1.48  # of a normal distribution's absolute values
+# A residual is gross, or counts towards a lasting one, beyond both so many tolerances and so many deviations.
+_GROSS_TOLERANCES, _GROSS_DEVIATIONS = 8, 10
+_LASTING_TOLERANCES, _LASTING_DEVIATIONS = 1.5, 3
+_LASTING_HOURS, _LASTING_SHARE, _LEAST_COVER = 49, 0.6, 0.4
+"""It lasts where most readings of two days lie beyond on one side, and enough of the hours have one."""
+_WIND_HOURS, _WIND_FACTOR, _LEAST_WIND = 73, 1.7, 0.7
+"""Three days of wind that differ by this factor, and are above so many tolerances."""
+_CONSENSUS_LENIENCY = 1.25
+"""The plain consensus errs more than the regression does."""
+_FLAT_READINGS, _FINE_SHARE = 6, 0.6
+"""A run is flat from 6 readings if the weather moved; else, for a fine sensor, from 0.6 of `stuck_hours`."""
 
 
 @dataclass
@@ -52,7 +65,7 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
         weights.append(weight)
 
     weather = station_weather(healthy, layout.weather_rows)
-    baselines, expectations, sigmas, unrests, shared = [], [], [], [], []
+    baselines, expectations, sigmas, neighbour_errors, shared = [], [], [], [], []
     for rows, own in zip(groups, layouts, strict=True):
         sound = healthy[rows]
         baselines.append(link(own, sound, place[rows]))
@@ -64,22 +77,24 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
         healthy[rows] = sound
         # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
         baselines[-1].hours[unsound[rows]] = SETTLED_HOURS / 2
-        sigma, unrest = fit_spread(own, baselines[-1], sound, expected, departure, conditions, rng)
+        sigma, neighbour_error = fit_spread(own, baselines[-1], sound, expected, departure, conditions, rng)
         expectations.append(expected)
         sigmas.append(sigma)
-        unrests.append(unrest[:, -UNREST_HOURS:].copy())
-        if (layout.siblings[rows[own.rows]] >= 0).any():
-            shared.append((rows, sibling_weather(conditions)))
-        del sound, expected, departure, conditions, sigma, unrest
+        neighbour_errors.append(neighbour_error[:, -NEIGHBOUR_ERROR_HOURS:].copy())
+        if (layout.colocated[rows[own.rows]] >= 0).any():
+            shared.append((rows, colocated_weather(conditions)))
+        del sound, expected, departure, conditions, sigma, neighbour_error
     del weather
 
     unlinked = np.full((len(sensors), NEIGHBOURS), -1)
     baseline = Baseline.unfitted(sensors, place, np.arange(len(sensors)), unlinked)
     for rows in groups:
         baseline.copy_rows(rows, baselines.pop(0), np.arange(len(rows)), rows)
-    expected, sigma, unrest = (_gathered(parts, groups) for parts in (expectations, sigmas, unrests))
-    local = fit_siblings(layout, baseline, healthy, expected, sigma, shared)
-    return History(baseline, Hindcast(expected, sigma, local, unrest), healthy)
+    expected, sigma, neighbour_error = (
+        _gathered(parts, groups) for parts in (expectations, sigmas, neighbour_errors)
+    )
+    local = fit_colocated(layout, baseline, healthy, expected, sigma, shared)
+    return History(baseline, Hindcast(expected, sigma, local, neighbour_error), healthy)
 
 
 def _gathered(parts: list[Floats], groups: list[Rows]) -> Floats:
@@ -119,13 +134,13 @@ def _screen(
     # A sensor that seldom repeats itself has less excuse for a flat line than a coarse one.
     repeats = (values[:, 1:] == values[:, :-1]).sum(axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
     stuck = _flat_runs(
-        values, centre, np.where(repeats < FINE_REPEATS, 0.6 * flat_limit, 2 * flat_limit), moving
+        values, centre, np.where(repeats < FINE_REPEATS, _FINE_SHARE * flat_limit, 2 * flat_limit), moving
     )
-    miss = layout.difference(values, centre)
-    healthy = without(stuck | _disagreeing(layout, values, centre, 1.25))
+    residual = layout.difference(values, centre)
+    healthy = without(stuck | _disagreeing(layout, values, centre, _CONSENSUS_LENIENCY))
     unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
     healthy[unsound] = np.nan
-    return healthy, robust_weight(miss, 1.15 * row_medians(np.abs(miss))), unsound
+    return healthy, robust_weight(residual, 1.15 * row_medians(np.abs(residual))), unsound
 
 
 def _widened(faulty: Mask) -> Mask:
@@ -135,24 +150,31 @@ def _widened(faulty: Mask) -> Mask:
 
 def _disagreeing(layout: Layout, values: Floats, expected: Floats, leniency: float) -> Mask:
     """Hours that miss grossly, or amid days that miss by more than this sensor's weather explains."""
-    tolerance, miss = layout.tolerance[:, None], layout.difference(values, expected)
-    miss = miss - row_medians(miss)[:, None]
-    deviation = 1.48 * row_medians(np.abs(miss))[:, None]
-    gross = np.abs(miss) > leniency * np.maximum(8 * tolerance, 10 * deviation)
-    known = ~np.isnan(miss)
+    tolerance, residual = layout.tolerance[:, None], layout.difference(values, expected)
+    residual = residual - row_medians(residual)[:, None]
+    deviation = _DEVIATION_PER_MEDIAN * row_medians(np.abs(residual))[:, None]
+    gross = np.abs(residual) > leniency * np.maximum(
+        _GROSS_TOLERANCES * tolerance, _GROSS_DEVIATIONS * deviation
+    )
+    known = ~np.isnan(residual)
     # A vane scatters widely from hour to hour, yet days on one side of its neighbours are rare.
-    limit = leniency * np.maximum(1.5 * tolerance, 3 * deviation * (layout.method != ANGLE)[:, None])
-    share = uniform_filter1d(known.astype(np.float32), 49, axis=1)
+    limit = leniency * np.maximum(
+        _LASTING_TOLERANCES * tolerance, _LASTING_DEVIATIONS * deviation * (layout.method != ANGLE)[:, None]
+    )
+    share = uniform_filter1d(known.astype(np.float32), _LASTING_HOURS, axis=1)
     lasting = np.zeros_like(known)
-    for beyond in (miss > limit, miss < -limit):
-        lasting |= (uniform_filter1d(beyond.astype(np.float32), 49, axis=1) > 0.6 * share) & (share > 0.4)
+    for beyond in (residual > limit, residual < -limit):
+        lasting |= (
+            uniform_filter1d(beyond.astype(np.float32), _LASTING_HOURS, axis=1) > _LASTING_SHARE * share
+        ) & (share > _LEAST_COVER)
     # A wind sensor that drags or races errs by little in light wind, but always in proportion.
     wind = layout.method == SPEED
     read, due = (
-        uniform_filter1d(np.where(known[wind], part[wind], 0), 73, axis=1) for part in (values, expected)
+        uniform_filter1d(np.where(known[wind], part[wind], 0), _WIND_HOURS, axis=1)
+        for part in (values, expected)
     )
-    factor = 1.7 * leniency
-    lasting[wind] |= (np.maximum(read, due) > 0.7 * tolerance[wind]) & (
+    factor = _WIND_FACTOR * leniency
+    lasting[wind] |= (np.maximum(read, due) > _LEAST_WIND * tolerance[wind]) & (
         (read > factor * due) | (due > factor * read)
     )
     return gross | (lasting & known)
@@ -163,19 +185,15 @@ def _flat_runs(values: Floats, centre: Floats, longest: Floats, tolerance: Float
     """Runs of one value that last `longest` readings, or that outlast a clear change at the neighbours."""
     flat = np.zeros(values.shape, np.bool_)
     for row in range(len(values)):
-        first, length, value, low, high = 0, 0, np.nan, np.inf, -np.inf
+        first, run = 0, NO_RUN
         for t in range(values.shape[1]):
             if np.isnan(values[row, t]):
                 continue
-            if values[row, t] != value:
-                first, length, value, low, high = t, 0, values[row, t], np.inf, -np.inf
-            length += 1
-            if not np.isnan(centre[row, t]):
-                low, high = min(low, centre[row, t]), max(high, centre[row, t])
-            least = 12 if value == 0 or value == 100 else 6
-            if length >= longest[row] * (2 if least == 12 else 1) or (
-                length >= least and high - low >= 2 * tolerance[row]
-            ):
+            value, length, low, high = run = extended(run, values[row, t], centre[row, t])
+            first = t if length == 1 else first
+            patience = 2 if value == 0 or value == 100 else 1  # A calm, melting ice, or fog.
+            moved = high - low >= WEATHER_MOVED * tolerance[row]
+            if length >= patience * longest[row] or (moved and length >= patience * _FLAT_READINGS):
                 flat[row, first : t + 1] = True
                 first = t
     return flat

@@ -1,6 +1,6 @@
-"""Faults seeded into healthy weeks, for the judge to learn from.
+"""Faults seeded into healthy weeks, for the fault classifier to learn from.
 
-Sizes, ages and shapes are drawn widely, so that the judge learns kinds of fault and not examples.
+Sizes, ages and shapes are drawn widely, so that the fault classifier learns kinds of fault and not examples.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def weeks(series: Series, rows: Rows, ends: Rows) -> Series:
 
     return Series(
         cut(series.observed), cut(series.expected), cut(series.local), cut(series.sigma),
-        series.carry[rows], series.tolerance[rows], series.method[rows], series.ceiling[rows],
+        series.autocorrelation[rows], series.tolerance[rows], series.method[rows], series.ceiling[rows],
     )  # fmt: skip
 
 
@@ -48,7 +48,7 @@ class Seeder:
         wrong = np.where(self.week.method[:, None] == ANGLE, wrong % 360, wrong)
         np.copyto(true, wrong, where=during & ~np.isnan(true + wrong))
 
-    def disturb_siblings(self, share: float) -> None:
+    def disturb_colocated(self, share: float) -> None:
         """Now and then another instrument of the station is broken too: it misleads, or is left out."""
         size = self.between(0.3, 2.5) * self.sign() * self.chance(share) * self.week.sigma
         age = self.between(1, 300)
@@ -58,10 +58,10 @@ class Seeder:
         self.week.local += size * np.where(self.chance(0.2), self.normal(), 1)
 
     def roughen(self) -> None:
-        """Widen the healthy misses a little, as another season's weather would."""
-        miss = self.week.observed - self.week.expected
+        """Widen the healthy residuals a little, as another season's weather would."""
+        residual = self.week.observed - self.week.expected
         scale = np.where(self.week.method[:, None] == ANGLE, 1, self.between(0.75, 1.1))
-        self.week.sigma *= np.where(np.isnan(miss), 1, scale)
+        self.week.sigma *= np.where(np.isnan(residual), 1, scale)
 
     def offset(self, elapsed: Floats, age: Floats, during: Mask) -> Floats:
         size = (

@@ -13,6 +13,13 @@ from rwis.weather.sensors import Floats, Mask
 
 _LEAST_NEIGHBOURS = 3
 _LEAST_HOURS = 72
+_WIND_FACTOR, _VANE_DEGREES, _LEVEL_ALLOWANCES = 5, 70, 2.4
+"""The least standing error that no site explains; the last is about 3 °C of air on flat ground."""
+_PEER_DEVIATIONS = 5
+"""Nor is it odd unless this far out among the network's sites."""
+_JITTER_FACTOR, _JITTER_TOLERANCES = 4, 0.7
+_CLOCK_HOURS, _CLOCK_CORRELATION, _CLOCK_GAIN = 2, 0.5, 0.15
+"""A clock is off if a shift of 2 hours or more correlates this well, and this much better than none."""
 
 
 def row_medians(values: Floats) -> Floats:
@@ -37,7 +44,9 @@ def never_sound(
 
     apart = np.where(speed[:, None], np.log(linked.gain), layout.difference(linked.shift, plain.shift))
     bias = row_medians(np.where(there, apart, np.float32(np.nan)))
-    least = np.where(speed, np.log(5), np.where(angle, 70, 2.4 * plain.allowance))
+    least = np.where(
+        speed, np.log(_WIND_FACTOR), np.where(angle, _VANE_DEGREES, _LEVEL_ALLOWANCES * plain.allowance)
+    )
 
     change = layout.difference(values[:, 1:], values[:, :-1])
     usual_change = layout.difference(centre[:, 1:], centre[:, :-1])
@@ -47,8 +56,10 @@ def never_sound(
     unsound: Mask = comparable & late
     for code in np.unique(sensors.variable_codes[comparable]):
         peers = comparable & (sensors.variable_codes == code)
-        wide = np.where(angle, 0, 5 * 1.48 * np.median(np.abs(bias[peers])))
-        rough = jitter > np.maximum(4 * np.median(jitter[peers]), 0.7 * layout.tolerance)
+        wide = np.where(angle, 0, _PEER_DEVIATIONS * 1.48 * np.median(np.abs(bias[peers])))
+        rough = jitter > np.maximum(
+            _JITTER_FACTOR * np.median(jitter[peers]), _JITTER_TOLERANCES * layout.tolerance
+        )
         unsound |= peers & ((np.abs(bias) > np.maximum(least, wide)) | (rough & ~angle))
     return unsound
 
@@ -63,5 +74,6 @@ def _keeps_other_hours(change: Floats, usual_change: Floats) -> Mask:
     lags = np.arange(-8, 9)
     match = np.array([np.einsum("st,st->s", own, np.roll(theirs, lag, axis=1)) for lag in lags]) / scale
     best = match.max(axis=0)
-    moved: Mask = (np.abs(lags[match.argmax(axis=0)]) >= 2) & (best > 0.5) & (best > match[8] + 0.15)
+    moved: Mask = np.abs(lags[match.argmax(axis=0)]) >= _CLOCK_HOURS
+    moved &= (best > _CLOCK_CORRELATION) & (best > match[lags == 0][0] + _CLOCK_GAIN)
     return moved

@@ -9,30 +9,24 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rwis.detection.checks.events.check import fit_events
-from rwis.detection.checks.residuals.classifier import VOTES
-from rwis.detection.checks.residuals.patterns import WINDOW, Series
-from rwis.detection.checks.silence import regularity
+from rwis.detection.checks.table import CHECKS
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
-from rwis.detection.state import BARRED, TRUSTED, Window
-from rwis.detection.training.classifier import Examples, fit_judge
+from rwis.detection.training.past import Past
 from rwis.detection.training.promotion import MIN_HOURS
 from rwis.detection.training.screening import History, study
 from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import InputError
+from rwis.predictors.bundle import Bundle
+from rwis.predictors.interface import BARRED, TRUSTED, Window
 from rwis.predictors.neighbours.baseline import Layout, chunks
-from rwis.predictors.panel import LOOKBACK, Panel, fit_panel
+from rwis.predictors.panel import fit_panel
 from rwis.progress import Progress, quiet
 from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
-from rwis.weather.sensors import Floats, Mask, Rows, Sensors
+from rwis.weather.sensors import Mask, Sensors
 
-_JUDGED_SENSORS = 200
-"""The judge learns from at most this many sensors of a variable, however large the network."""
 _SLACK_HOURS = 12  # A week of readings every few hours spans a little less than a week.
-_VOTED_HOURS = 21 * 24
-_HOURS_PER_VOTE = 3 * 24
 
 
 def train(
@@ -41,18 +35,18 @@ def train(
     tuning: Tuning,
     *,
     excluded: Sequence[Alert] = (),
-    orders: Sequence[OperatorAction] = (),
+    actions: Sequence[OperatorAction] = (),
     only: Sequence[str] | None = None,
     live: Model | None = None,
     progress: Progress = quiet,
 ) -> Model:
     """Learn from the grid, leaving out the hours of `excluded` alerts and of maintenance.
 
-    With `only`, the model replaces just those stations' baselines, and keeps the `live` judge.
+    With `only`, the model replaces just those stations' baselines, and keeps what the `live` checks learned.
     """
     grid = _reported(grid)
     sensors, layout = grid.sensors, Layout(grid.sensors)
-    barred, doubtful, accepted = _set_aside(grid, excluded, orders)
+    barred, doubtful, accepted = _set_aside(grid, excluded, actions)
     values = possible(grid.values, sensors)
     values[barred | doubtful] = np.nan
     # One thread of BLAS gives the same sums on every machine, and these matrices are small.
@@ -66,36 +60,19 @@ def train(
         standing = np.where(np.isnan(sound), np.int8(BARRED), np.int8(TRUSTED))
         del sound
         progress("Training", 0.55)
+        past = Past(grid, stations, tuning, layout, values, doubtful & ~barred, history, panel)
         if only is not None and live is not None:
-            judge, events = live.judge, live.events
+            learned = live.learned
         else:
-            events = fit_events(values, sensors, neighbours, tuning.false_alerts_per_year)
-            # Alerts that were never confirmed may be false, and without them the limits would sink.
-            rows = _judged_rows(layout)
-            observed = possible(grid.values, sensors)[rows]
-            passable = doubtful[rows] & ~barred[rows] & ~history.faulty(sensors, observed, rows)
-            honest = np.where(passable, observed, history.healthy[rows])
-            judge = fit_judge(
-                _examples(layout, history, rows, honest, panel, grid.start), tuning.false_alerts_per_year
-            )
+            learned = {check.name: lesson for check in CHECKS if (lesson := check.learn(past))}
+        primed = {check.name: Bundle(arrays=fields) for check in CHECKS if (fields := check.prime(past))}
     progress("Training", 1)
 
     hindcast, window = history.hindcast, Window.empty(len(sensors))
     observed = possible(grid.values, sensors)
     blank = np.zeros((len(sensors), 0), np.float32)
-    window.paste(
-        slice(None),
-        Window(
-            observed,
-            standing,
-            hindcast.expected,
-            hindcast.local,
-            hindcast.sigma,
-            blank,
-            blank,
-            hindcast.unrest,
-        ),
-    )
+    predicted = hindcast.expected, hindcast.local, hindcast.sigma
+    window.paste(slice(None), Window(observed, standing, *predicted, blank, blank, hindcast.neighbour_error))
     broken = history.broken_since(observed)
     chosen = None if only is None else sorted(only)
     digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning)).encode())
@@ -114,10 +91,9 @@ def train(
         baseline=history.baseline,
         window=window,
         broken_since=np.where(broken < 0, 0, grid.start + broken),
-        regularity=regularity(grid.values, sensors),
-        judge=judge,
-        events=events,
         panel=panel,
+        learned=learned,
+        primed=primed,
     )
 
 
@@ -140,7 +116,7 @@ def _reported(grid: Grid) -> Grid:
 
 
 def _set_aside(
-    grid: Grid, alerts: Sequence[Alert], orders: Sequence[OperatorAction]
+    grid: Grid, alerts: Sequence[Alert], actions: Sequence[OperatorAction]
 ) -> tuple[Mask, Mask, Mask]:
     """Hours known to be bad, hours under an unconfirmed alert, and sensors whose alert was dismissed."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
@@ -150,17 +126,17 @@ def _set_aside(
     def span(start: int, stop: int | None) -> slice:
         return slice(max(start - grid.start, 0), None if stop is None else max(stop - grid.start, 0))
 
-    for order in sorted(
-        (order for order in orders if order.start < grid.stop), key=lambda order: order.start
+    for action in sorted(
+        (action for action in actions if action.start < grid.stop), key=lambda action: action.start
     ):
-        rows = order.rows(grid.sensors)
-        if order.action in ("maintenance", "retired"):
-            barred[rows, span(order.start, order.stop)] = True
-        elif order.action == "replaced":
-            barred[rows, span(grid.start, order.start)] = True
+        rows = action.rows(grid.sensors)
+        if action.action in ("maintenance", "retired"):
+            barred[rows, span(action.start, action.stop)] = True
+        elif action.action == "replaced":
+            barred[rows, span(grid.start, action.start)] = True
             dismissals = {(row, hour) for row, hour in dismissals if row not in rows}
-        elif order.action == "dismissed":
-            dismissals |= {(row, order.start) for row in rows.tolist()}
+        elif action.action == "dismissed":
+            dismissals |= {(row, action.start) for row in rows.tolist()}
     for alert, row in zip(alerts, grid.sensors.rows(alert.sensor for alert in alerts).tolist(), strict=True):
         if (row, alert.cleared_at) in dismissals:
             accepted[row] |= alert.kind not in ("silent", "out_of_range", "device_error")
@@ -173,54 +149,14 @@ def _set_aside(
     return barred, doubtful, accepted
 
 
-def _judged_rows(layout: Layout) -> Rows:
-    codes, rng = layout.sensors.variable_codes[layout.rows], np.random.default_rng(0)
-    picks = [rng.permutation(layout.rows[codes == code])[:_JUDGED_SENSORS] for code in np.unique(codes)]
-    return np.sort(np.concatenate([*picks, np.zeros(0, np.intp)]))
-
-
-def _examples(
-    layout: Layout, history: History, rows: Rows, healthy: Floats, panel: Panel, start: int
-) -> Examples:
-    """`healthy` has these rows only."""
-    sensors, hindcast = layout.sensors, history.hindcast
-
-    def padded(values: Floats, filler: float = np.nan) -> Floats:
-        return np.pad(values, ((0, 0), (WINDOW, 0)), constant_values=filler)
-
-    series = Series(
-        padded(healthy),
-        padded(hindcast.expected[rows]),
-        padded(hindcast.local[rows], 0),
-        padded(hindcast.sigma[rows]),
-        history.baseline.carry[rows],
-        layout.tolerance[rows],
-        layout.method[rows],
-        sensors.fact("ceiling")[rows],
-    )
-    votes = np.full((VOTES, *series.observed.shape), np.nan, np.float32)
-    expected = series.expected + series.local
-    last_miss = np.nan_to_num(layout.difference(series.observed, expected, rows))
-    votes[0, :, 1:] = expected[:, 1:] + series.carry[:, None] * last_miss[:, :-1]
-    # The other predictors vote on the last weeks only, so the judge also learns to do without them.
-    past = Grid(sensors, start, history.healthy)
-    for first in range(max(past.stop - _VOTED_HOURS, start), past.stop, _HOURS_PER_VOTE):
-        recent = past.between(first - LOOKBACK, min(first + _HOURS_PER_VOTE, past.stop))
-        said = panel.vote(recent.values, recent.start)
-        voted = votes[:, :, WINDOW + first - start : WINDOW + recent.stop - start]
-        np.copyto(voted[0], said.regression[rows], where=~np.isnan(said.regression[rows]))
-        voted[1:] = said.classification_value[rows], said.hmm_value[rows]
-    return Examples(series, votes, sensors.variable_codes[rows])
-
-
 def _figures(layout: Layout, history: History) -> dict[str, Any]:
     """Held-out mean absolute errors: per variable in its unit, and over all in tolerances."""
     sensors, hindcast = layout.sensors, history.hindcast
     counts, sums = np.zeros(len(sensors), np.intp), np.zeros(len(sensors), np.float32)
     for rows in chunks(layout.rows):
         expected = hindcast.expected[rows] + hindcast.local[rows]
-        miss = np.abs(layout.difference(history.healthy[rows], expected, rows))
-        counts[rows], sums[rows] = (~np.isnan(miss)).sum(axis=1), np.nansum(miss, axis=1)
+        residual = np.abs(layout.difference(history.healthy[rows], expected, rows))
+        counts[rows], sums[rows] = (~np.isnan(residual)).sum(axis=1), np.nansum(residual, axis=1)
     mae = {
         name: round(float(sums[own].sum() / counts[own].sum()), 3)
         for name in dict.fromkeys(variable.name for variable in sensors.variables)

@@ -12,7 +12,7 @@ from rwis.weather.sensors import Floats
 
 
 def fit_ridge(posed: Round) -> Callable[[], Floats]:
-    """The neighbours' expected value, plus the share of the last hour's miss that usually stays."""
+    """The neighbours' expected value, plus the share of the last hour's residual that usually stays."""
     grid = posed.case.around
     rows = grid.sensors.rows([posed.case.sensor])
     layout, known = Layout(grid.sensors), posed.known(grid.values, rows[0])
@@ -31,8 +31,10 @@ def fit_ridge(posed: Round) -> Callable[[], Floats]:
         around = surveyed(grid.values)
         inputs, _ = around.describe(rows, 0, grid.hours)
         expected = around.expected(rows, 0, grid.hours, inputs @ baseline.weights[rows[0]])
-        last_miss = np.nan_to_num(earlier(grid.values[rows] - expected, 1))
-        predicted: Floats = (expected + posed.plan.own_lags * baseline.carry[rows[0]] * last_miss)[0]
+        last_residual = np.nan_to_num(earlier(grid.values[rows] - expected, 1))
+        predicted: Floats = (
+            expected + posed.plan.own_lags * baseline.autocorrelation[rows[0]] * last_residual
+        )[0]
         return predicted[posed.test]
 
     return predict

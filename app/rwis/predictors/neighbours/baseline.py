@@ -14,15 +14,16 @@ from numpy.typing import NDArray
 
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.neighbours import inputs
-from rwis.predictors.neighbours.inputs import ANGLE, CONDITIONS, INPUTS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours.inputs import ANGLE, CONDITION_NAMES, INPUTS, NEIGHBOURS, SPEED
 from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
 MEMORY_DAYS = 30
 PENALTY = 25.0
-SIBLINGS = 3
-SIBLING_INPUTS = 3 * SIBLINGS
-SPREAD_INPUTS = CONDITIONS + 4
+COLOCATED = 3
+COLOCATED_INPUTS = 3 * COLOCATED
+SPREAD_NAMES = [*CONDITION_NAMES, "departure", "neighbour_error", "neighbour_error_lately", "constant"]
+SPREAD_INPUTS = len(SPREAD_NAMES)
 _UPPER = np.triu_indices(INPUTS + 1)
 _SQUARE = np.zeros((INPUTS + 1, INPUTS + 1), np.intp)
 _SQUARE[_UPPER] = _SQUARE.T[_UPPER] = np.arange(len(_UPPER[0]))
@@ -42,15 +43,15 @@ class Baseline(PerSensor):
     weights: Floats
     hours: Floats
     """How many hours it has learned from."""
-    usual_miss: Floats
+    usual_error: Floats
     """The mean absolute error in ordinary conditions."""
     allowance: Floats
     """How far a healthy sensor may sit from its neighbours before its site is known."""
     spread_weights: Floats
-    sibling_sums: Floats
-    sibling_weights: Floats
-    carry: Floats
-    """How much of one hour's miss is still there the next hour."""
+    colocated_sums: Floats
+    colocated_weights: Floats
+    autocorrelation: Floats
+    """How much of one hour's residual is still there the next hour."""
 
     @classmethod
     def unfitted(
@@ -82,12 +83,12 @@ class Baseline(PerSensor):
             sums=zeros(len(_UPPER[0])),
             weights=zeros(INPUTS),
             hours=zeros(),
-            usual_miss=0.6 * tolerance,
+            usual_error=0.6 * tolerance,
             allowance=allowance.astype(np.float32),
             spread_weights=zeros(SPREAD_INPUTS),
-            sibling_sums=zeros(SIBLING_INPUTS, SIBLING_INPUTS + 1),
-            sibling_weights=zeros(SIBLING_INPUTS),
-            carry=zeros() + 0.7,
+            colocated_sums=zeros(COLOCATED_INPUTS, COLOCATED_INPUTS + 1),
+            colocated_weights=zeros(COLOCATED_INPUTS),
+            autocorrelation=zeros() + 0.7,
         )
 
     @classmethod
@@ -134,14 +135,21 @@ class Layout:
         return found
 
     @cached_property
-    def siblings(self) -> Rows:
-        found = np.full((len(self.sensors), SIBLINGS), -1, np.intp)
+    def colocated(self) -> Rows:
+        found = np.full((len(self.sensors), COLOCATED), -1, np.intp)
         found[:, -1] = self.twins
         for variable in VARIABLES.values():
             own = self.sensors.measuring(variable.name)
-            for slot, name in enumerate(variable.siblings):
+            for slot, name in enumerate(variable.colocated):
                 found[own, slot] = self.sensors.beside(name)[own]
         return found
+
+    def readable(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
+        """Values of these rows as an instrument could read them: on the compass, and no speed below 0."""
+        method = self.method[rows].reshape(-1, *[1] * (values.ndim - 1))
+        return np.where(
+            method == ANGLE, values % 360, np.where(method == SPEED, np.maximum(values, 0), values)
+        )
 
     def difference(self, values: Floats, reference: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """`values - reference` for arrays of these rows; angles go the short way round."""
@@ -202,8 +210,7 @@ class Surroundings:
     def expected(self, rows: Rows, first: int, stop: int, departure: Floats) -> Floats:
         """A predicted departure as a reading."""
         value = self.centre[rows, first:stop] + departure * self.layout.tolerance[rows, None]
-        method = self.layout.method[rows, None]
-        value = np.where(method == ANGLE, value % 360, np.where(method == SPEED, np.maximum(value, 0), value))
+        value = self.layout.readable(value, rows)
         return np.fmin(
             value, self.layout.sensors.fact("ceiling")[rows, None], where=~np.isnan(value), out=value
         )
@@ -228,9 +235,9 @@ def solve(sums: Floats) -> Floats:
     return np.linalg.solve(square[..., :-1, :-1] + penalty, square[..., :-1, -1:])[..., 0].astype(np.float32)
 
 
-def robust_weight(miss: Floats, usual_miss: Floats) -> Floats:
+def robust_weight(residual: Floats, usual_error: Floats) -> Floats:
     """Huber's weights: an hour that misses by more than usual counts for less."""
-    weight: Floats = 1.5 / np.maximum(np.abs(miss) / (usual_miss[:, None] + 1e-6), 1)
+    weight: Floats = 1.5 / np.maximum(np.abs(residual) / (usual_error[:, None] + 1e-6), 1)
     return weight.astype(np.float32)
 
 

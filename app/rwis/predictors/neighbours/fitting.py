@@ -26,8 +26,8 @@ class Hindcast:
     expected: Floats
     sigma: Floats
     local: Floats
-    """The part of the miss that the station's other instruments show too."""
-    unrest: Floats
+    """The part of the residual that the station's other instruments show too."""
+    neighbour_error: Floats
     """Of the last hours only."""
 
 
@@ -117,38 +117,40 @@ def fit_spread(
     conditions: Floats,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """Learn how far healthy sensors miss, and in which conditions. Returns the deviations and the unrest."""
-    miss = layout.difference(target, expected)
-    sigma, unrest = np.full(miss.shape, np.nan, np.float32), np.ones(miss.shape, np.float32)
+    """Learn how far healthy sensors err, and when. Returns the deviations and the neighbours' error."""
+    residual = layout.difference(target, expected)
+    sigma, neighbour_error = np.full(residual.shape, np.nan, np.float32), np.ones(residual.shape, np.float32)
     codes = layout.sensors.variable_codes
     groups = [layout.rows[codes[layout.rows] == code] for code in np.unique(codes[layout.rows])]
     for group in groups:
-        baseline.usual_miss[group] = _usual(np.abs(miss[group]), layout, group)
-    relative = spread.relative_miss(miss, baseline)
+        baseline.usual_error[group] = _usual(np.abs(residual[group]), layout, group)
+    relative = spread.relative_residual(residual, baseline)
     for rows in chunks(layout.rows):
-        unrest[rows] = spread.unrest(relative, baseline, rows)
+        neighbour_error[rows] = spread.neighbour_error(relative, baseline, rows)
     del relative
 
-    def figures(rows: Rows) -> Floats:
-        return spread.spread_inputs(conditions[rows], departure[rows], unrest[rows])
+    def features(rows: Rows) -> Floats:
+        return spread.spread_inputs(conditions[rows], departure[rows], neighbour_error[rows])
 
     for group in groups:
         sample = rng.permutation(group)[:150]
-        size = np.abs(miss[sample]) / baseline.usual_miss[sample, None]
-        baseline.spread_weights[group] = _gamma_regression(figures(sample), size)
+        size = np.abs(residual[sample]) / baseline.usual_error[sample, None]
+        baseline.spread_weights[group] = _gamma_regression(features(sample), size)
         for rows in chunks(group):
-            sigma[rows] = spread.spread_factor(baseline, rows, figures(rows))
-        baseline.usual_miss[group] = _usual(np.abs(miss[group]) / sigma[group], layout, group)
+            sigma[rows] = spread.spread_factor(baseline, rows, features(rows))
+        baseline.usual_error[group] = _usual(np.abs(residual[group]) / sigma[group], layout, group)
         sigma[group] = spread.deviation(baseline, group, sigma[group])
-        z = np.clip(miss[group] / sigma[group], -4, 4)
+        z = np.clip(residual[group] / sigma[group], -4, 4)
         pairs = z[:, 1:] * z[:, :-1]
         power = np.nansum(np.where(np.isnan(pairs), np.nan, z[:, 1:] ** 2), axis=1)
         pooled = (np.nansum(pairs) + 0.7) / (power.sum() + 1)
-        baseline.carry[group] = np.clip((np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95)
-    return sigma, unrest
+        baseline.autocorrelation[group] = np.clip(
+            (np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95
+        )
+    return sigma, neighbour_error
 
 
-def fit_siblings(
+def fit_colocated(
     layout: Layout,
     baseline: Baseline,
     target: Floats,
@@ -156,28 +158,28 @@ def fit_siblings(
     sigma: Floats,
     weather: Iterable[tuple[Rows, Floats]],
 ) -> Floats:
-    """Learn what misses a station's instruments share, and return that part of each.
+    """Learn what residuals a station's instruments share, and return that part of each.
 
-    `weather` holds rows and their `sibling_weather`.
+    `weather` holds rows and their `colocated_weather`.
     """
 
-    def miss(rows: Rows) -> Floats:
+    def residual(rows: Rows) -> Floats:
         return layout.difference(target[rows], expected[rows], rows)
 
     local, bounded = np.zeros(target.shape, np.float32), np.full(target.shape, np.nan, np.float32)
     for rows in chunks(layout.rows):
-        bounded[rows] = spread.bounded_miss(miss(rows), sigma[rows])
+        bounded[rows] = spread.bounded_residual(residual(rows), sigma[rows])
     for group, told in weather:
-        for places in chunks(np.flatnonzero((layout.siblings[group] >= 0).any(axis=1))):
+        for places in chunks(np.flatnonzero((layout.colocated[group] >= 0).any(axis=1))):
             rows = group[places]
-            others = spread.sibling_misses(bounded, layout.siblings[rows], told[places])
-            spread.learn_siblings(baseline, rows, others, miss(rows), sigma[rows])
-            local[rows] = np.einsum("sk,skt->st", baseline.sibling_weights[rows], others)
+            others = spread.colocated_residuals(bounded, layout.colocated[rows], told[places])
+            spread.learn_colocated(baseline, rows, others, residual(rows), sigma[rows])
+            local[rows] = np.einsum("sk,skt->st", baseline.colocated_weights[rows], others)
     return local
 
 
 def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
-    """Each sensor's mean miss, the recent weeks counting most, drawn towards its variable's."""
+    """Each sensor's mean residual, the recent weeks counting most, drawn towards its variable's."""
     known = ~np.isnan(size)
     weight = known * np.exp(np.arange(-size.shape[1], 0) / (24 * model.MEMORY_DAYS))
     size, total = np.nan_to_num(size), weight.sum(axis=1)
@@ -185,15 +187,15 @@ def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
     typical = np.median(plain[total > 24]) if (total > 24).any() else 0.6 * layout.tolerance[rows]
     trimmed = (np.minimum(size, 5 * plain[:, None]) * weight).sum(axis=1)
     usual: Floats = np.maximum(
-        (trimmed + 24 * typical) / (total + 24), spread.least_miss(layout)[rows]
+        (trimmed + 24 * typical) / (total + 24), spread.least_error(layout)[rows]
     ).astype(np.float32)
     return usual
 
 
-def _gamma_regression(figures: Floats, size: Floats) -> Floats:
-    """Weights whose exponential predicts the size of a miss (Fisher scoring, log link)."""
+def _gamma_regression(features: Floats, size: Floats) -> Floats:
+    """Weights whose exponential predicts the size of a residual (Fisher scoring, log link)."""
     known = ~np.isnan(size)
-    x, y = figures[known][::2].astype(np.float64), size[known][::2]
+    x, y = features[known][::2].astype(np.float64), size[known][::2]
     weights = np.zeros(x.shape[1])
     inverse = np.linalg.inv(x.T @ x + 20 * np.eye(x.shape[1]))
     for _ in range(8):

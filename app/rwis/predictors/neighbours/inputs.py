@@ -14,14 +14,40 @@ NEIGHBOURS = 14
 LEAST_NEIGHBOURS = 2
 LEVEL, SPEED, ANGLE = 0, 1, 2
 _LAGGED = 6
-_TRENDS = NEIGHBOURS + _LAGGED + 1
-_WEATHER = _TRENDS + 5
-INPUTS = _WEATHER + 27
-CONDITIONS = 9
-"""How many figures `describe` gives about how hard the hour is to predict."""
-WEATHER_FACTS = 6
-CALM, DRYNESS, DAYLIGHT = 2, 4, 6
 LOOKBACK = 24
+_TREND_HOURS = (1, 3, 8, LOOKBACK)
+_WEATHER_NAMES = """
+    heating baking dryness calm calm_night_scatter sun day_cos day_sin half_day_cos half_day_sin
+    baking_cos baking_sin baking_half_cos baking_half_sin wind_north wind_east wind_cos2 wind_sin2 wind_cos3
+    wind_sin3 scatter calm_cooling log_dryness lowest_neighbour highest_neighbour calm_fall air
+"""
+INPUT_NAMES = [
+    "constant",
+    *(f"neighbour_{rank}" for rank in range(NEIGHBOURS)),
+    *(f"neighbour_{rank}_before" for rank in range(_LAGGED)),
+    *(f"trend_{hours}h" for hours in _TREND_HOURS),
+    "level",
+    *_WEATHER_NAMES.split(),
+]
+CONDITION_NAMES = [
+    "scatter",
+    "change",
+    "calm",
+    "baking",
+    "dryness",
+    "absent",
+    "daylight",
+    "day_change",
+    "after_gap",
+]
+"""What makes an hour hard to predict. For a speed, `daylight` holds the speed itself."""
+INPUTS, CONDITIONS = len(INPUT_NAMES), len(CONDITION_NAMES)
+_NOW, _BEFORE, _HOUR_TREND, _DAY_TREND, _LEVEL, _WEATHER = map(
+    INPUT_NAMES.index, ("neighbour_0", "neighbour_0_before", "trend_1h", "trend_24h", "level", "heating")
+)
+_WEATHER_RECORD = np.dtype([(name, "f4") for name in _WEATHER_NAMES.split()])
+_CONDITION_RECORD = np.dtype([(name, "f4") for name in CONDITION_NAMES])
+_HEAT, _DRYNESS, _WIND, _NORTH, _EAST, _AIR = range(WEATHER_FACTS := 6)
 
 
 def methods(sensors: Sensors) -> Rows:
@@ -120,6 +146,7 @@ def describe(
     """
     inputs = np.zeros((len(rows), stop - first, INPUTS), np.float32)
     conditions = np.zeros((len(rows), stop - first, CONDITIONS), np.float32)
+    named_conditions = conditions.view(_CONDITION_RECORD)
     around, counts = np.empty((2, WEATHER_FACTS))
     for i, row in enumerate(rows):
         how, unit = method[row], 1 / tolerance[row]
@@ -128,7 +155,7 @@ def describe(
             now = centre[row, t]
             if np.isnan(now):
                 continue
-            x, c = inputs[i, t - first], conditions[i, t - first]
+            x, c = inputs[i, t - first], named_conditions[i, t - first, 0]
             x[0] = 2
             limit = 5 * scatter[row, t] * unit + 1
             absent = 0.0
@@ -142,35 +169,35 @@ def describe(
                 if np.isnan(gap):
                     absent += 1 / (1 + k)
                 else:
-                    x[1 + k] = min(max(gap, -limit), limit)
+                    x[_NOW + k] = min(max(gap, -limit), limit)
                 if k < _LAGGED and t > 0:
                     gap = wrapped(
                         values[other, t - 1] * gain[row, k] + shift[row, k] - centre[row, t - 1], how
                     )
                     if not np.isnan(gap):
-                        x[1 + NEIGHBOURS + k] = min(max(gap * unit, -limit), limit)
+                        x[_BEFORE + k] = min(max(gap * unit, -limit), limit)
                 for j in range(WEATHER_FACTS):
                     value = weather[station[other], t, j]
                     if not np.isnan(value):
                         around[j] += value
                         counts[j] += 1
 
-            total, seen, slot = 0.0, 0, _TRENDS
+            total, seen, slot = 0.0, 0, _HOUR_TREND
             for lag in range(1, LOOKBACK + 1):
                 if lag <= t and not np.isnan(centre[row, t - lag]):
                     total += wrapped(now - centre[row, t - lag], how)
                     seen += 1
-                if lag == 1 or lag == 3 or lag == 8 or lag == LOOKBACK:
+                if lag in _TREND_HOURS:
                     x[slot] = total * unit / max(seen, 1)
                     slot += 1
                     if lag == 1:
-                        c[8] = 1 - seen
+                        c.after_gap = 1 - seen
             # Wind errs in proportion to its speed; roads behave differently on each side of freezing.
-            x[slot] = now * unit if how == SPEED else min(max(now, -4), 4) / 4 if how == LEVEL else 0
+            x[_LEVEL] = now * unit if how == SPEED else min(max(now, -4), 4) / 4 if how == LEVEL else 0
 
-            heat, dryness = around[0] / counts[0], around[1] / counts[1]
-            wind = around[2] / counts[2] if counts[2] > 0.5 else 3.0
-            north, east = around[3] / counts[3], around[4] / counts[4]
+            heat, dryness = around[_HEAT] / counts[_HEAT], around[_DRYNESS] / counts[_DRYNESS]
+            wind = around[_WIND] / counts[_WIND] if counts[_WIND] > 0.5 else 3.0
+            north, east = around[_NORTH] / counts[_NORTH], around[_EAST] / counts[_EAST]
             angle = 2 * math.pi * ((start + t) % 24 / 24 + place[row, 1] / 360)
             cos, sin = math.cos(angle), math.sin(angle)
             tilt = -0.409 * math.cos(2 * math.pi * ((start + t) / 24 + 10) / 365.2422)
@@ -179,34 +206,40 @@ def describe(
             baked = max(heat - 1, 0.0) / 3 * min(6 * sun, 1.0)
             size = now * unit / 2 if how == SPEED else 1.0
             blow = size if how == SPEED else min(wind, 6.0) / 4
-            w = x[_WEATHER:]
-            w[0], w[1], w[2], w[3] = size * heat / 3, baked, size * dryness / 4, 2 * calm
-            w[4], w[5] = 2 * calm * scatter[row, t] * unit * max(1 - 6 * sun, 0.0), 2 * size * sun
-            w[6], w[7] = size * cos / 2, size * sin / 2
-            w[8], w[9] = size * (cos * cos - sin * sin) / 2, size * cos * sin
-            w[10], w[11], w[12], w[13] = (
+            w = x[_WEATHER:].view(_WEATHER_RECORD)[0]
+            w.heating, w.baking, w.dryness, w.calm = size * heat / 3, baked, size * dryness / 4, 2 * calm
+            w.calm_night_scatter, w.sun = (
+                2 * calm * scatter[row, t] * unit * max(1 - 6 * sun, 0.0),
+                2 * size * sun,
+            )
+            w.day_cos, w.day_sin = size * cos / 2, size * sin / 2
+            w.half_day_cos, w.half_day_sin = size * (cos * cos - sin * sin) / 2, size * cos * sin
+            w.baking_cos, w.baking_sin, w.baking_half_cos, w.baking_half_sin = (
                 baked * cos,
                 baked * sin,
                 baked * (cos * cos - sin * sin),
                 2 * baked * cos * sin,
             )
-            w[14], w[15] = blow * north, blow * east
-            w[16], w[17] = blow * (north * north - east * east), blow * 2 * north * east
-            w[18] = blow * north * (north * north - 3 * east * east)
-            w[19] = blow * east * (3 * north * north - east * east)
-            w[20], w[21] = scatter[row, t] * unit, 2 * calm * min(heat, 0.0) / 2
-            w[22] = 0 if how == SPEED else math.log1p(dryness)
+            w.wind_north, w.wind_east = blow * north, blow * east
+            w.wind_cos2, w.wind_sin2 = blow * (north * north - east * east), blow * 2 * north * east
+            w.wind_cos3 = blow * north * (north * north - 3 * east * east)
+            w.wind_sin3 = blow * east * (3 * north * north - east * east)
+            w.scatter, w.calm_cooling = scatter[row, t] * unit, 2 * calm * min(heat, 0.0) / 2
+            w.log_dryness = 0 if how == SPEED else math.log1p(dryness)
 
             # A frost hollow follows the coldest neighbour, and a ridge the mildest.
             for k in range(NEIGHBOURS):
-                w[23], w[24] = min(w[23], x[1 + k]), max(w[24], x[1 + k])
-            w[25] = calm * min(x[_TRENDS + 3], 0.0)
+                w.lowest_neighbour, w.highest_neighbour = (
+                    min(w.lowest_neighbour, x[_NOW + k]),
+                    max(w.highest_neighbour, x[_NOW + k]),
+                )
+            w.calm_fall = calm * min(x[_DAY_TREND], 0.0)
             # The pressure between two heights depends on how warm the air between them is.
-            w[26] = around[5] / counts[5] / 8 if how == LEVEL else 0
+            w.air = around[_AIR] / counts[_AIR] / 8 if how == LEVEL else 0
 
-            c[0] = math.log(scatter[row, t] * unit + 0.05)
-            c[1] = math.log(abs(x[_TRENDS]) + 0.2)
-            c[2], c[3], c[4], c[5] = calm, math.log1p(baked), math.log1p(dryness), absent
-            c[6] = math.log(max(now, 0.0) * unit + 0.5) if how == SPEED else min(6 * sun, 1.0)
-            c[7] = math.log(abs(x[_TRENDS + 3]) + 0.5)
+            c.scatter = math.log(scatter[row, t] * unit + 0.05)
+            c.change = math.log(abs(x[_HOUR_TREND]) + 0.2)
+            c.calm, c.baking, c.dryness, c.absent = calm, math.log1p(baked), math.log1p(dryness), absent
+            c.daylight = math.log(max(now, 0.0) * unit + 0.5) if how == SPEED else min(6 * sun, 1.0)
+            c.day_change = math.log(abs(x[_DAY_TREND]) + 0.5)
     return inputs, conditions

@@ -1,6 +1,6 @@
 """What the checks on events can find."""
 
-from rwis.detection.verdicts import Cause
+from rwis.detection.checks.evidence import Cause
 
 EVENT_CAUSES = (
     Cause(

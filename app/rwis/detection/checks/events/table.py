@@ -12,11 +12,11 @@ from rwis.weather.variables import VARIABLES
 AMONG, ABOVE, BELOW, BELOW_CEILING, CHANGED = range(5)
 LOWEST_CEILING_M = 1000.0
 """A visibility sensor that never reads this far is broken, not short-ranged."""
-LAST, HAS_LAST, CEILING, UNCHANGED_HOURS = range(MARK_MEMORY := 4)
+LAST, HAS_LAST, CEILING = range(MARK_MEMORY := 3)
 
 
 @dataclass(frozen=True)
-class Check:
+class Test:
     cause: str
     threshold: float
     """The evidence, in nats, that raises an alert at one false alert a year, before any training."""
@@ -28,9 +28,9 @@ class Event:
     name: str
     rule: int
     prior: dict[str, float]
-    """Log-odds per unit of each of `event_odds.FEATURES` that may speak about this event."""
-    missed: Check | None
-    phantom: Check | None = None
+    """Log-odds per unit of each of `odds.FEATURES` that may speak about this event."""
+    missed: Test | None
+    phantom: Test | None = None
     limit: float = np.inf
     """For `CHANGED`, a reading may rest at or above it."""
     yes: tuple[str, ...] = ()
@@ -42,7 +42,7 @@ class Event:
         return f"{self.variable}.{self.name}"
 
     @property
-    def checks(self) -> tuple[Check | None, Check | None]:
+    def tests(self) -> tuple[Test | None, Test | None]:
         return self.missed, self.phantom
 
     @property
@@ -63,26 +63,26 @@ _WET, _ICY = ("damp", "wet", "chemically_wet"), ("frost", "snow", "slush", "ice"
 # A variable's first event also decides its expected value.
 EVENTS = (
     Event("precip_type", "wet", AMONG, _FALLING,
-          Check("misses_precipitation", 13), Check("phantom_precipitation", 45),
+          Test("misses_precipitation", 13), Test("phantom_precipitation", 45),
           yes=VARIABLES["precip_type"].classes[1:], no=("none",)),
     Event("precip_type", "snow", AMONG, {"base": -2.0, "near": 1.5, "wide": 2.0, "cold_air": 1.5},
-          Check("snow_as_rain", 13), Check("rain_as_snow", 16), yes=("snow", "frozen"), no=("rain",)),
+          Test("snow_as_rain", 13), Test("rain_as_snow", 16), yes=("snow", "frozen"), no=("rain",)),
     Event("precip_rate", "wet", ABOVE, _FALLING | {"any": 2.5},
-          Check("misses_precipitation", 15), Check("phantom_precipitation", 45), limit=0.05),
+          Test("misses_precipitation", 15), Test("phantom_precipitation", 45), limit=0.05),
     Event("visibility", "poor", BELOW_CEILING, _NEIGHBOURS | {"saturated": 1.0},
-          Check("misses_fog", 13), Check("phantom_fog", 40), limit=1800),
-    Event("visibility", "nil", BELOW, _NEIGHBOURS, None, Check("blinded", 13), limit=20),
+          Test("misses_fog", 13), Test("phantom_fog", 40), limit=1800),
+    Event("visibility", "nil", BELOW, _NEIGHBOURS, None, Test("blinded", 13), limit=20),
     Event("surface_state", "wet", AMONG, _ON_ROAD,
-          Check("misses_wet_road", 130), Check("phantom_wet_road", 130), yes=_WET + _ICY, no=("dry",)),
+          Test("misses_wet_road", 130), Test("phantom_wet_road", 130), yes=_WET + _ICY, no=("dry",)),
     Event("surface_state", "icy", AMONG, _SLIPPERY,
-          Check("misses_ice", 50), Check("phantom_ice", 130), yes=_ICY, no=("dry", *_WET)),
-    Event("surface_state", "changed", CHANGED, _CHANGING, Check("stuck", 10)),
+          Test("misses_ice", 50), Test("phantom_ice", 130), yes=_ICY, no=("dry", *_WET)),
+    Event("surface_state", "changed", CHANGED, _CHANGING, Test("stuck", 10)),
     Event("grip", "slippery", BELOW, _SLIPPERY,
-          Check("misses_ice", 50), Check("phantom_ice", 130), limit=0.6),
-    Event("grip", "changed", CHANGED, _CHANGING, Check("stuck", 20)),
+          Test("misses_ice", 50), Test("phantom_ice", 130), limit=0.6),
+    Event("grip", "changed", CHANGED, _CHANGING, Test("stuck", 20)),
     Event("freeze_point", "salted", BELOW, _ON_ROAD,
-          Check("misses_salt", 200), Check("phantom_salt", 130), limit=-1),
-    Event("freeze_point", "changed", CHANGED, _CHANGING, Check("stuck", 30), limit=-1),
+          Test("misses_salt", 200), Test("phantom_salt", 130), limit=-1),
+    Event("freeze_point", "changed", CHANGED, _CHANGING, Test("stuck", 30), limit=-1),
 )  # fmt: skip
 
 
@@ -98,7 +98,6 @@ def mark(values: Floats, readings: NDArray[np.float64], memory: Floats) -> Float
         rule, limit, yes, no = readings[row]
         kept = memory[row]
         for hour, value in enumerate(values[row]):
-            kept[UNCHANGED_HOURS] += 1
             if np.isnan(value):
                 continue
             if kept[HAS_LAST]:
@@ -115,7 +114,5 @@ def mark(values: Floats, readings: NDArray[np.float64], memory: Floats) -> Float
                 flags[row, hour] = value < min(limit, 0.9 * max(kept[CEILING], LOWEST_CEILING_M))
             elif kept[HAS_LAST] and (changed or value < limit):
                 flags[row, hour] = changed
-            if changed or not kept[HAS_LAST]:
-                kept[UNCHANGED_HOURS] = 0
             kept[LAST], kept[HAS_LAST] = value, 1
     return flags

@@ -1,108 +1,117 @@
-"""The neighbour check of a continuous sensor: the judge's finding, and a backstop for what it cannot name."""
+"""Scans a sensor's last week of residuals for each pattern of fault, and asks the fault classifier."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rwis.detection.alerts.sentences import CAUSE
 from rwis.detection.checks.evidence import RAISE, Evidence
-from rwis.detection.checks.residuals.classifier import Judge
-from rwis.detection.checks.residuals.patterns import CLOCK, GAIN, OFFSET, PATTERNS, RECENT_LEVEL, RECENT_MISS
-from rwis.predictors.bundle import PerSensor
-from rwis.predictors.neighbours.inputs import ANGLE, SPEED
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.detection.checks.protocol import Check, Hour, Scene
+from rwis.detection.checks.residuals.causes import CAUSES, named
+from rwis.detection.checks.residuals.classifier import FaultClassifier, classifier_inputs
+from rwis.detection.checks.residuals.patterns import PATTERNS, Series
+from rwis.detection.checks.stuck import StuckCheck
+from rwis.detection.training.classifier import examples_from, fit_classifier
+from rwis.predictors.bundle import Bundle, PerSensor
+from rwis.predictors.neighbours.inputs import ANGLE
+from rwis.weather.sensors import Floats, Rows
 
-_CAUSES = np.array([CAUSE["late" if name == "clock" else name] for name in PATTERNS])
-# Log-odds: how far under its limit a sensor is sound; what it adds that training saw it broken; and
-# how much of a rise waits for the next look.
-_CLEAR_MARGIN = 3.5
+if TYPE_CHECKING:
+    from rwis.detection.training.past import Past
+
+DOUBT = 0.6
+# Log-odds: how far under its limit a sensor is sound, and may rest; what it adds that training saw it
+# broken; and how much of a rise waits for the next look.
+_CLEAR_MARGIN, _REST_MARGIN = 3.5, 1
 _PRIOR_FAULT = 4.0
 _DOUBTED_LEAP = 1.5
 _CLEAR_LOOKS = 6
 _REST_READINGS = 2
-_KIND_MEMORY = 0.97
-# What the last 12 readings must typically miss by, with a judge for the variable and without one.
-_GROSS_DEVIATIONS = 5.0
-_UNJUDGED_DEVIATIONS = 3.0
+# A residual of this many deviations, or a run of this many readings, ends a rest.
+_EVENTFUL, _EVENTFUL_RUN = 2.0, 3
+# The kind is named from many looks, so that it holds steady; one under the limit counts for little.
+_KIND_MEMORY, _QUIET_WEIGHT = 0.97, 0.02
 
 
 @dataclass
-class Leanings(PerSensor):
+class Looks(PerSensor):
     patterns: Floats
-    """How far the judge has leaned to each pattern since it grew suspicious."""
+    """How far the classifier has leaned to each pattern since it grew suspicious."""
     odds: Floats
     """The log-odds of a fault at the last look."""
     calm: Rows
-    """Looks in a row at which the judge found it sound."""
+    """Looks in a row at which it found the sensor sound."""
     rest: Rows
     """Readings that may pass before the next look, because the last found nothing at all."""
 
+
+class PatternCheck(Check[Looks]):
+    """After a step, `rows` were scanned, with these `features` and `fits`, and `evidence` is the result."""
+
+    name, causes, doubts_from = "patterns", CAUSES, DOUBT
+
+    def __init__(self, scene: Scene, memory: Looks) -> None:
+        super().__init__(scene, memory)
+        learned = scene.learned.get(self.name)
+        self.classifier = FaultClassifier.from_bundle(learned) if learned else None
+
     @classmethod
-    def fresh(cls, count: int) -> "Leanings":
-        return cls(
-            np.zeros((count, len(PATTERNS)), np.float32),
-            np.zeros(count, np.float32),
-            *np.zeros((2, count), np.intp),
+    def fresh(cls, count: int, hour: int) -> Looks:
+        calm, rest = np.zeros((2, count), np.intp)
+        return Looks(np.zeros((count, len(PATTERNS)), np.float32), np.zeros(count, np.float32), calm, rest)
+
+    @classmethod
+    def learn(cls, past: "Past") -> Bundle | None:
+        classifier = fit_classifier(examples_from(past), past.tuning.false_alerts_per_year)
+        return classifier.to_bundle() if classifier else None
+
+    def step(self, now: Hour) -> Evidence:
+        scene, window, layout, votes = self.scene, self.scene.window, self.scene.layout, self.scene.votes
+        said = [
+            vote[:, now.offset] for vote in (votes.regression, votes.classification_value, votes.hmm_value)
+        ]
+        vote_residuals = layout.difference(now.values[:, None], np.column_stack(said)) / now.sigma[:, None]
+        self.rows = rows = self._due(now, vote_residuals[:, 0])
+        ceiling = scene.sensors.fact("ceiling")
+        series = Series(
+            window.observed, window.expected, window.local, window.sigma,
+            scene.neighbours.baseline.autocorrelation, layout.tolerance, layout.method, ceiling,
+        )  # fmt: skip
+        spans = now.hour + 1 - scene.holds.since[rows]
+        self.features, self.fits = series.measure(rows, np.full(len(rows), now.column), spans)
+        self.evidence = evidence = Evidence.none(len(now.values))
+        if self.classifier is not None:
+            evidence.put(rows, self._classify(self.classifier, vote_residuals[rows]))
+            scene.holds.broken_since[evidence.recovered] = 0
+        return evidence
+
+    def _due(self, now: Hour, surprise: Floats) -> Rows:
+        """The rows to look at now. Evidence builds slowly unless a reading is eventful."""
+        scene, rows = self.scene, np.flatnonzero(~np.isnan(now.residual))
+        eventful = (np.abs(now.residual) > _EVENTFUL * now.sigma) | (np.abs(surprise) > _EVENTFUL)
+        eventful |= scene.holds.held.any(axis=1)
+        eventful |= (scene.peer(StuckCheck).earlier_readings >= _EVENTFUL_RUN) & (
+            scene.layout.method != ANGLE
         )
+        self.memory.rest[rows] -= 1
+        return rows[eventful[rows] | (self.memory.rest[rows] < 0)]
 
-    def due(self, rows: Rows, eventful: Mask) -> Rows:
-        """Those of the rows to look at now. Evidence builds slowly unless a reading is `eventful`."""
-        self.rest[rows] -= 1
-        return rows[eventful | (self.rest[rows] < 0)]
-
-
-def judged(
-    judge: Judge,
-    leanings: Leanings,
-    rows: Rows,
-    inputs: Floats,
-    fits: Floats,
-    codes: Rows,
-    method: Rows,
-    suspected: Mask,
-) -> Evidence:
-    """The judge's evidence about these rows. The kind is named from many hours, so that it holds steady."""
-    odds, shares = judge.chances(inputs)
-    # One look's leap is often one odd hour; a fault is still there at the next.
-    leap, leanings.odds[rows] = np.clip(odds - leanings.odds[rows], 0, _DOUBTED_LEAP), odds
-    odds += _PRIOR_FAULT * (suspected & (odds > 0)) - leap
-    to_raise, to_confirm = judge.limits[codes].T
-    strength = 1 + (odds - to_raise) / (to_confirm - to_raise)
-    sound = odds < to_raise - _CLEAR_MARGIN
-    leanings.calm[rows] = calm = np.where(sound, leanings.calm[rows] + 1, 0)
-    recovered = calm >= _CLEAR_LOOKS
-    leanings.rest[rows] = np.where(recovered & (odds < to_raise - _CLEAR_MARGIN - 1), _REST_READINGS, 0)
-    leaning = leanings.patterns[rows] * np.where(recovered, 0, _KIND_MEMORY)[:, None]
-    leanings.patterns[rows] = leaning = leaning + shares * np.where(strength >= RAISE, 1, 0.02)[:, None]
-    pattern = leaning.argmax(axis=1)
-    age, size = fits[np.arange(len(rows)), pattern].T
-    return Evidence.of(strength, _named(pattern, size, method), age, size, recovered | np.isnan(strength))
-
-
-def backstop(
-    figures: Floats,
-    fits: Floats,
-    miss: Floats,
-    sigma: Floats,
-    tolerance: Floats,
-    method: Rows,
-    unjudged: Mask,
-) -> Evidence:
-    """Raises a sensor that keeps missing grossly, in whatever way. `miss` is the latest, in its unit."""
-    typical, level = figures[:, RECENT_MISS], figures[:, RECENT_LEVEL]
-    steady, amount = np.abs(level) > 0.8 * typical, typical * sigma
-    limit = np.where(unjudged, _UNJUDGED_DEVIATIONS, _GROSS_DEVIATIONS)
-    strength = np.minimum(typical / limit, amount / (1.5 * tolerance))
-    sound = (typical > 0) & (strength < 0.6)
-    strength = np.where(np.abs(miss) >= sigma * limit / 2, strength, np.minimum(strength, 0.9))
-    age, size = fits[:, OFFSET, 0], level * sigma
-    cause = np.where(steady, _named(np.full(len(size), OFFSET), size, method), CAUSE["erratic"])
-    return Evidence.of(strength, cause, np.where(steady, age, 11), np.where(steady, size, amount), sound)
-
-
-def _named(pattern: Rows, size: Floats, method: Rows) -> Rows:
-    cause = _CAUSES[pattern]
-    cause[(pattern == OFFSET) & (method == ANGLE)] = CAUSE["turned"]
-    cause[(pattern == GAIN) & (method != SPEED)] = CAUSE["swing"]
-    cause[(pattern == CLOCK) & (size < 0)] = CAUSE["early"]
-    return cause
+    def _classify(self, classifier: FaultClassifier, vote_residuals: Floats) -> Evidence:
+        looks, rows, codes = self.memory, self.rows, self.scene.sensors.variable_codes[self.rows]
+        odds, shares = classifier.chances(classifier_inputs(self.features, vote_residuals, codes))
+        # One look's leap is often one odd hour; a fault is still there at the next.
+        leap, looks.odds[rows] = np.clip(odds - looks.odds[rows], 0, _DOUBTED_LEAP), odds
+        odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0)) - leap
+        to_raise, to_confirm = classifier.limits[codes].T
+        strength, to_clear = RAISE + (odds - to_raise) / (to_confirm - to_raise), to_raise - _CLEAR_MARGIN
+        looks.calm[rows] = calm = np.where(odds < to_clear, looks.calm[rows] + 1, 0)
+        recovered = calm >= _CLEAR_LOOKS
+        looks.rest[rows] = np.where(recovered & (odds < to_clear - _REST_MARGIN), _REST_READINGS, 0)
+        leaning = looks.patterns[rows] * np.where(recovered, 0, _KIND_MEMORY)[:, None]
+        looks.patterns[rows] = leaning = (
+            leaning + shares * np.where(strength >= RAISE, 1, _QUIET_WEIGHT)[:, None]
+        )
+        pattern = leaning.argmax(axis=1)
+        age, size = self.fits[np.arange(len(rows)), pattern].T
+        cause = named(pattern, size, self.scene.layout.method[rows])
+        return Evidence.of(strength, cause, age, size, recovered | np.isnan(strength))

@@ -1,4 +1,4 @@
-"""The judge: a small neural network that weighs the patterns and the predictors' votes.
+"""The fault classifier: a small neural network that weighs the patterns and the predictors' votes.
 
 It says how likely each kind of fault is. Its limits are set per variable, from how often healthy
 history would have crossed them.
@@ -8,30 +8,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.checks.residuals.patterns import FIGURES, PATTERNS, RECENT_LEVEL
+from rwis.detection.checks.residuals.features import FEATURE_NAMES
+from rwis.detection.checks.residuals.patterns import PATTERNS, RECENT_LEVEL
 from rwis.predictors.bundle import Bundle
 from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES
 
 HEALTHY, REPAIRED = len(PATTERNS), len(PATTERNS) + 1
-VOTES = 3
-_JUDGED = np.cumsum([variable.method != "events" for variable in VARIABLES.values()]) - 1
-INPUTS = FIGURES + VOTES + int(_JUDGED.max()) + 1
+FEATURE_COUNT, VOTES = len(FEATURE_NAMES), 3
+_VARIABLE_SLOTS = np.cumsum([variable.method != "events" for variable in VARIABLES.values()]) - 1
+INPUTS = FEATURE_COUNT + VOTES + int(_VARIABLE_SLOTS.max()) + 1
 
 
-def judge_inputs(figures: Floats, vote_misses: Floats, variable_codes: Rows) -> Floats:
-    """`vote_misses`: the regression's, classifier's and HMM's miss in deviations; NaN without a vote."""
-    x = np.zeros((len(figures), INPUTS), np.float32)
-    x[:, :FIGURES] = figures
-    x[:, RECENT_LEVEL] = np.abs(figures[:, RECENT_LEVEL])
-    x[:, FIGURES : FIGURES + VOTES] = np.abs(np.nan_to_num(vote_misses))
-    x[np.arange(len(x)), FIGURES + VOTES + _JUDGED[variable_codes]] = 2
+def classifier_inputs(features: Floats, vote_residuals: Floats, variable_codes: Rows) -> Floats:
+    """`vote_residuals`: from the regression, the classifier and the HMM, in deviations; or NaN."""
+    x = np.zeros((len(features), INPUTS), np.float32)
+    x[:, :FEATURE_COUNT] = features
+    x[:, RECENT_LEVEL] = np.abs(features[:, RECENT_LEVEL])
+    x[:, FEATURE_COUNT : FEATURE_COUNT + VOTES] = np.abs(np.nan_to_num(vote_residuals))
+    x[np.arange(len(x)), FEATURE_COUNT + VOTES + _VARIABLE_SLOTS[variable_codes]] = 2
     np.copysign(np.log(np.abs(x) + 1), x, out=x)
     return x
 
 
 @dataclass
-class Judge:
+class FaultClassifier:
     weights: list[Floats]
     biases: list[Floats]
     limits: Floats
@@ -54,7 +55,7 @@ class Judge:
         return Bundle({"layers": len(self.weights)}, arrays | {"limits": self.limits})
 
     @classmethod
-    def from_bundle(cls, bundle: Bundle) -> "Judge":
+    def from_bundle(cls, bundle: Bundle) -> "FaultClassifier":
         layers, arrays = range(bundle.facts["layers"]), bundle.arrays
         return cls(
             [arrays[f"weight{n}"] for n in layers], [arrays[f"bias{n}"] for n in layers], arrays["limits"]

@@ -1,46 +1,48 @@
 """Measures how well a sensor's last week fits each kind of fault.
 
-For every kind, a scan back through the week finds the onset and size that explain the misses best
-(a generalised likelihood ratio). Healthy misses linger from hour to hour, so they are whitened
-first. The judge weighs these figures; nothing is decided here.
+For every kind, a scan back through the week finds the onset and size that explain the residuals best
+(a generalised likelihood ratio). Healthy residuals linger from hour to hour, so they are whitened
+first. The fault classifier weighs these features; nothing is decided here.
 """
 
 import math
 from dataclasses import dataclass
-from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.compiled import compiled, inner
+from rwis.compiled import compiled
+from rwis.detection.checks.residuals.features import FEATURE_NAMES, SCANS, SPIKE_AGES, STRETCH, STRETCH_ENDS
+from rwis.detection.checks.runs import NO_RUN, extended
+from rwis.predictors.interface import WEEK
 from rwis.predictors.neighbours.inputs import ANGLE, SPEED, median, wrapped
 from rwis.weather.sensors import Floats, Rows
 
-WINDOW = 168
+WINDOW = WEEK
 PATTERNS = ("offset", "drift", "gain", "noise", "spikes", "clock", "stuck")
 OFFSET, DRIFT, GAIN, NOISE, SPIKES, CLOCK, STUCK = range(len(PATTERNS))
-_EDGES = np.array([2, 5, 10, 20, 40, 80, WINDOW])
-"""Readings are summed up in stretches that end this many readings back."""
+ONSET, SIZE = range(2)  # of a pattern's fit
 _CLOCK_SHIFTS = np.array([2, 3, 4, 6, -2, -3])
 _CLOCK_READINGS = 96
 _GAINS = np.array([0.4, 0.6, 1.7], np.float32)
-_PER_STRETCH = 6
-# Where each scan's figures begin.
-_STEP, _RAMP, _GAIN, _NOISE, _SPIKES, _CLOCK, _FLAT, _LAST, FIGURES = accumulate(
-    [_PER_STRETCH * len(_EDGES), 12, 6, 10, 6, 10, 6, 5, 6]
-)
-RECENT_MISS, RECENT_LEVEL = FIGURES - 2, FIGURES - 1
-"""The median miss of the last 12 readings, in deviations: its size, and its signed value."""
+RECENT_READINGS = 12
+RECENT_ERROR, RECENT_LEVEL = FEATURE_NAMES.index("recent_error"), FEATURE_NAMES.index("recent_level")
 
+Record = Any
+"""One item of an array of `SCANS` or of `STRETCH`."""
 Work = NDArray[np.float32]
 """One window's readings, newest first, with a 0 after the oldest. Its rows are named below."""
 AGE, Y, E, DY, DE = range(5)  # hours ago; observed and expected; their change since the reading before
-RAW, OWN, WEIGHT = range(5, 8)  # the miss; less what the station's other instruments share; 1 / deviation
+RAW, OWN, WEIGHT = range(5, 8)  # the residual; less what the station's other instruments share; 1 / deviation
 NOW, BEFORE, U, RAW_U, RAW_LOSS, TRIAL, SPARE = range(8, 15)  # whitening; OWN and RAW whitened; scratch
-# Single precision throughout lets the loops run eight readings at a time.
-_ZERO, _HALF, _ONE, _HUBER, _LATER, _SIX, _FAR, _NAN = np.array(
-    [0, 0.5, 1, 2.5, 3.5, 6, 24, np.nan], np.float32
-)
+# In deviations: where Huber's loss turns linear, and the most that one reading counts for: as a whitened
+# residual, as one after the onset, and as a level. Single precision lets loops run eight readings at a time.
+_HUBER_KNEE, _WHITENED_CAP, _AFTER_ONSET_CAP, _LEVEL_CAP = np.array([2.5, 6, 3.5, 24], np.float32)
+# In deviations: a leap that is noted, and one that dates and sizes the spikes if it is also 2 tolerances.
+_LEAP, _SPIKE, _SPIKE_TOLERANCES = 2.5, 3.5, 2
+_SPIKE_GAP_HOURS = 60
+"""Spikes further apart belong to different faults."""
 
 
 @dataclass
@@ -51,42 +53,42 @@ class Series:
     expected: Floats
     local: Floats
     sigma: Floats
-    carry: Floats
+    autocorrelation: Floats
     tolerance: Floats
     method: Rows
     ceiling: Floats
 
     def measure(self, rows: Rows, ends: Rows, spans: Rows) -> tuple[Floats, Floats]:
-        """Figures for the `spans` hours up to and including column `ends` of these rows.
+        """Features for the `spans` hours up to and including column `ends` of these rows.
 
         Also returns, for each pattern, the hours since its best onset and its size. The reading at
         `ends` and its expected value must exist.
         """
-        figures = np.zeros((len(rows), FIGURES), np.float32)
+        stretches, scans = np.zeros((len(rows), len(STRETCH_ENDS)), STRETCH), np.zeros((len(rows), 1), SCANS)
         fits = np.zeros((len(rows), len(PATTERNS), 2), np.float32)
         _measure(
-            self.observed, self.expected, self.local, self.sigma, self.carry, self.tolerance, self.method,
-            self.ceiling, rows, ends, np.minimum(spans, WINDOW), figures, fits,
+            self.observed, self.expected, self.local, self.sigma, self.autocorrelation, self.tolerance,
+            self.method, self.ceiling, rows, ends, np.minimum(spans, WINDOW), stretches, scans[:, 0], fits,
         )  # fmt: skip
-        return figures, fits
+        return np.hstack([stretches.view(np.float32), scans.view(np.float32)]), fits
 
 
-@inner
+@compiled
 def _loss(u: np.float32) -> np.float32:
-    """Huber's loss: the negative log-likelihood of a miss with heavy tails."""
-    near = min(abs(u), _HUBER)
-    return np.float32(near * (abs(u) - _HALF * near))
+    """Huber's loss: the negative log-likelihood of a residual with heavy tails."""
+    near = min(abs(u), _HUBER_KNEE)
+    return np.float32(near * (abs(u) - np.float32(0.5) * near))
 
 
-@inner
+@compiled
 def _sum(w: Work, row: int, n: int) -> np.float32:
-    total = _ZERO
+    total = np.float32(0)
     for k in range(n):
         total += w[row, k]
     return np.float32(total)
 
 
-@inner
+@compiled
 def _gather(
     observed: Floats, expected: Floats, local: Floats, sigma: Floats, span: int, rho: float, how: int, w: Work
 ) -> int:  # fmt: skip
@@ -94,21 +96,21 @@ def _gather(
     n, end = 0, len(observed) - 1
     for back in range(span):
         t = np.uintp(end - back)
-        miss = observed[t] - expected[t]
+        residual = observed[t] - expected[t]
         w[AGE, n], w[Y, n], w[E, n], w[RAW, n], w[OWN, n], w[WEIGHT, n] = (
             back,
             observed[t],
             expected[t],
-            miss,
+            residual,
             local[t],
             sigma[t],
         )
-        n += miss == miss
+        n += residual == residual
     if how == ANGLE:
         for k in range(n):
             w[RAW, k] = wrapped(w[RAW, k], how)
     for k in range(n):
-        w[OWN, k], w[WEIGHT, k] = w[RAW, k] - w[OWN, k], _ONE / w[WEIGHT, k]
+        w[OWN, k], w[WEIGHT, k] = w[RAW, k] - w[OWN, k], np.float32(1) / w[WEIGHT, k]
     for row in range(len(w)):
         w[row, n] = 0
     # Whitened, a series v becomes v[k] * NOW[k] - v[k + 1] * BEFORE[k].
@@ -132,33 +134,33 @@ def _gather(
     return n
 
 
-@inner
-def _sized_scan(w: Work, misses: int, n: int) -> tuple[float, int, float, float]:
-    """The best onset for misses proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
+@compiled
+def _sized_scan(w: Work, residuals: int, n: int) -> tuple[float, int, float, float]:
+    """The best onset for residuals proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
     for k in range(n):
         w[SPARE, k] = w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]
-    best, onset, size, top, bottom = _ZERO, 0, _ZERO, _ZERO, np.float32(1e-9)
+    best, onset, size, top, bottom = np.float32(0), 0, np.float32(0), np.float32(0), np.float32(1e-9)
     for k in range(n):
-        first, miss = w[TRIAL, k] * w[NOW, k], min(max(w[misses, k], -_SIX), _SIX)
-        a, b = top + first * miss, bottom + first * first
+        first, residual = w[TRIAL, k] * w[NOW, k], min(max(w[residuals, k], -_WHITENED_CAP), _WHITENED_CAP)
+        a, b = top + first * residual, bottom + first * first
         if a * a > best * b:
             best, onset, size = a * a / b, k, a / b
-        top += w[SPARE, k] * min(max(miss, -_LATER), _LATER)
+        top += w[SPARE, k] * min(max(residual, -_AFTER_ONSET_CAP), _AFTER_ONSET_CAP)
         bottom += w[SPARE, k] * w[SPARE, k]
-    ended = total = _ZERO
+    ended = total = np.float32(0)
     for k in range(min(onset, 36)):
-        total += _loss(w[misses, k]) - _loss(w[misses, k] - size * w[SPARE, k])
+        total += _loss(w[residuals, k]) - _loss(w[residuals, k] - size * w[SPARE, k])
         ended = min(ended, total)
     return best / 2, onset, size, ended
 
 
-@inner
+@compiled
 def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
-    """The best onset for a fault that would leave the misses `TRIAL`: ratio, reading, evidence of an end."""
+    """The best onset for a fault that leaves the residuals `TRIAL`: ratio, reading, evidence of an end."""
     for k in range(n):
         gained = w[RAW_LOSS, k] - _loss(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k])
-        w[SPARE, k] = min(max(gained, -_SIX), _SIX) + np.float32(bonus)
-    best, onset, total, ended = np.float32(-1e9), 0, _ZERO, _ZERO
+        w[SPARE, k] = min(max(gained, -_WHITENED_CAP), _WHITENED_CAP) + np.float32(bonus)
+    best, onset, total, ended = np.float32(-1e9), 0, np.float32(0), np.float32(0)
     for k in range(n):
         total += w[SPARE, k]
         if total > best:
@@ -168,45 +170,55 @@ def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
     return float(best), onset, ended
 
 
-@inner
-def _step(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> float:
-    """A sudden offset. Returns its sign, by which every signed figure is turned upward."""
+@compiled
+def _step(w: Work, n: int, unit: float, f: Record, fit: Floats) -> float:
+    """A sudden offset. Returns its sign, by which every signed feature is turned upward."""
     for k in range(n):
         w[TRIAL, k] = 1
     ratio, onset, size, ended = _sized_scan(w, U, n)
     sign = 1.0 if size >= 0 else -1.0
-    top = bottom = told = wobble = _ZERO
+    top = bottom = told = wobble = np.float32(0)
     for k in range(onset + 1):
         square = w[WEIGHT, k] * w[WEIGHT, k]
         top, told, bottom = top + w[OWN, k] * square, told + w[RAW, k] * square, bottom + square
     level = top / bottom
     for k in range(onset + 1):
-        wobble += min(abs(w[OWN, k] - level) * w[WEIGHT, k], _SIX)
+        wobble += min(abs(w[OWN, k] - level) * w[WEIGHT, k], _WHITENED_CAP)
     earlier = earlier_weight = leap = 0.0
     for k in range(onset + 1, min(onset + 37, n)):
         earlier += w[OWN, k] * w[WEIGHT, k] ** 2
         earlier_weight += w[WEIGHT, k] ** 2
     for k in range(min(3, onset + 1, n - onset - 1)):
         leap += (w[OWN, onset - k] - w[OWN, onset + 1 + k]) * w[WEIGHT, onset] / 3
-    s[0], s[1], s[2], s[3], s[4] = ratio, onset, sign * level * unit, ended, sign
-    s[5], s[6] = sign * level * math.sqrt(bottom / (onset + 1)), wobble / (onset + 1)
-    s[7], s[8], s[9] = sign * earlier / (earlier_weight + 1e-9) * unit, sign * w[U, onset], sign * leap
-    s[10], s[11] = sign * told / bottom * unit, sign * w[DY, onset] * unit
-    fit[0], fit[1] = w[AGE, onset], told / bottom
+    f.step_ratio, f.step_onset, f.step_size, f.step_ended, f.step_sign = (
+        ratio,
+        onset,
+        sign * level * unit,
+        ended,
+        sign,
+    )
+    f.step_score, f.step_wobble = sign * level * math.sqrt(bottom / (onset + 1)), wobble / (onset + 1)
+    f.step_level_before, f.step_first, f.step_leap = (
+        sign * earlier / (earlier_weight + 1e-9) * unit,
+        sign * w[U, onset],
+        sign * leap,
+    )
+    f.step_raw_size, f.step_jump = sign * told / bottom * unit, sign * w[DY, onset] * unit
+    fit[ONSET], fit[SIZE] = w[AGE, onset], told / bottom
     return sign
 
 
-@inner
-def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -> None:
+@compiled
+def _stretches(w: Work, n: int, unit: float, sign: float, how: int, stretches: Record) -> None:
     """Level and roughness in ever longer stretches back from now."""
     for j in range(n):
-        w[SPARE, j] = min(max(w[OWN, j] * w[WEIGHT, j], -_FAR), _FAR) * w[WEIGHT, j]
+        w[SPARE, j] = min(max(w[OWN, j] * w[WEIGHT, j], -_LEVEL_CAP), _LEVEL_CAP) * w[WEIGHT, j]
     first = 0
-    for stretch in range(len(_EDGES)):
-        count = min(_EDGES[stretch], n) - first
+    for stretch in range(len(STRETCH_ENDS)):
+        count = min(STRETCH_ENDS[stretch], n) - first
         if count <= 0:
             break
-        mean = shared = total = rough = moved = should = _ZERO
+        mean = shared = total = rough = moved = should = np.float32(0)
         for j in range(count):
             k = np.uintp(first + j)
             weight = w[WEIGHT, k]
@@ -215,25 +227,25 @@ def _stretches(w: Work, n: int, unit: float, sign: float, how: int, s: Floats) -
                 shared + (w[RAW, k] - w[OWN, k]) * weight,
                 total + weight * weight,
             )
-            rough += min(abs(w[U, k]), _SIX)
+            rough += min(abs(w[U, k]), _WHITENED_CAP)
             moved, should = moved + abs(w[DY, k]) * weight, should + abs(w[DE, k]) * weight
-        at = _PER_STRETCH * stretch
-        s[at], s[at + 1] = sign * mean / math.sqrt(total * count), sign * mean / total * unit
-        s[at + 2], s[at + 3], s[at + 4], s[at + 5] = (
+        f = stretches[stretch]
+        f.score, f.level = sign * mean / math.sqrt(total * count), sign * mean / total * unit
+        f.shared, f.roughness, f.movement, f.expected_movement = (
             sign * shared / count,
             rough / count,
             moved / count,
             should / count,
         )
         first += count
-        if how == SPEED:  # It has no siblings, so their figure's place goes to the ratio so far.
-            s[at + 2] = (
+        if how == SPEED:  # It has no co-located sensors, so their feature's place goes to the ratio so far.
+            f.shared = (
                 4 * sign * math.log((_sum(w, Y, first) + 0.2 * first) / (_sum(w, E, first) + 0.2 * first))
             )
 
 
-@inner
-def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, s: Floats, fit: Floats) -> None:
+@compiled
+def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, f: Record, fit: Floats) -> None:
     """A drift: a line from zero at each onset, and one through the whole window. Follows `_stretches`."""
     best = slope = w0 = w1 = w2 = r0 = r1 = 0.0
     onset = 0
@@ -246,35 +258,39 @@ def _ramp(w: Work, n: int, unit: float, sign: float, rho: float, s: Floats, fit:
         w0, w1, w2 = w0 + square, w1 + square * age, w2 + square * age * age
         r0, r1 = r0 + w[SPARE, k], r1 + w[SPARE, k] * age
     tilt = (r0 * w1 - r1 * w0) / (w0 * w2 - w1 * w1 + w0 * w0)
-    s[0], s[1], s[2] = best * (1 - rho) / 4, onset, sign * slope * w[AGE, onset] * unit
-    s[3], s[4], s[5] = sign * tilt * 100 * unit, sign * r0 / math.sqrt(w0 * n), math.sqrt(n / w0) * unit * 3
+    f.ramp_ratio, f.ramp_onset, f.ramp_size = best * (1 - rho) / 4, onset, sign * slope * w[AGE, onset] * unit
+    f.week_slope, f.week_score, f.week_spread = (
+        sign * tilt * 100 * unit,
+        sign * r0 / math.sqrt(w0 * n),
+        math.sqrt(n / w0) * unit * 3,
+    )
     # A ramp that began before the window is read off the whole line.
-    fit[0], fit[1] = w[AGE, onset], (r0 + tilt * w1) / w0 if onset > n - 12 else slope * w[AGE, onset]
+    fit[ONSET], fit[SIZE] = w[AGE, onset], (r0 + tilt * w1) / w0 if onset > n - 12 else slope * w[AGE, onset]
 
 
-@inner
-def _gain(w: Work, n: int, how: int, s: Floats, fit: Floats) -> None:
+@compiled
+def _gain(w: Work, n: int, how: int, f: Record, fit: Floats) -> None:
     """Gain: of a speed itself, or of a level's swing about the week's mean."""
-    middle = _ZERO if how == SPEED else _sum(w, E, n) / np.float32(n)
+    middle = np.float32(0) if how == SPEED else _sum(w, E, n) / np.float32(n)
     for k in range(n):
         w[TRIAL, k] = w[E, k] - middle
-    s[0], onset, size, s[3] = _sized_scan(w, RAW_U, n)
-    s[1], s[2] = onset, min(max(size, -2), 2)
-    fit[0], fit[1] = w[AGE, onset], 1 + size
+    f.gain_ratio, onset, size, f.gain_ended = _sized_scan(w, RAW_U, n)
+    f.gain_onset, f.gain_size = onset, min(max(size, -2), 2)
+    fit[ONSET], fit[SIZE] = w[AGE, onset], 1 + size
     best = 0.0
     for slot in range(len(_GAINS) if how == SPEED else 0):
         for k in range(n):
             w[TRIAL, k] = w[Y, k] / _GAINS[slot] - w[E, k]
-        s[4 + slot], onset, ended = _fixed_scan(w, n, -math.log(_GAINS[slot]))
-        if s[4 + slot] > best:
-            best, s[7], s[8] = s[4 + slot], onset, ended
-            s[9] = (_sum(w, Y, onset + 1) + 1e-6) / (_sum(w, E, onset + 1) + 1e-3)
-            fit[0], fit[1] = w[AGE, onset], s[9]
+        f.gain_trials[slot], onset, ended = _fixed_scan(w, n, -math.log(_GAINS[slot]))
+        if f.gain_trials[slot] > best:
+            best, f.trial_onset, f.trial_ended = f.gain_trials[slot], onset, ended
+            f.trial_gain = (_sum(w, Y, onset + 1) + 1e-6) / (_sum(w, E, onset + 1) + 1e-3)
+            fit[ONSET], fit[SIZE] = w[AGE, onset], f.trial_gain
 
 
-@inner
-def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
-    """Whitened misses two, or four, times as wide as they should be, and no longer lingering."""
+@compiled
+def _noise(w: Work, n: int, unit: float, f: Record, fit: Floats) -> None:
+    """Whitened residuals two, or four, times as wide as they should be, and no longer lingering."""
     mild = wild = most_mild = most_wild = ended = 0.0
     onset = wild_onset = 0
     for k in range(n):
@@ -295,7 +311,14 @@ def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
         power += (w[OWN, k] * w[WEIGHT, k]) ** 2
         echo += w[OWN, k] * w[OWN, k + 1] * w[WEIGHT, k] * w[WEIGHT, k + 1]
         jitter += abs(w[OWN, k] - w[OWN, k + 1]) / onset
-    s[0], s[1], s[2], s[3], s[4], s[5] = (
+    (
+        f.wild_noise_ratio,
+        f.mild_noise_ratio,
+        f.noise_ended,
+        f.noise_onset,
+        f.noise_autocorrelation,
+        f.jitter,
+    ) = (
         most_wild,
         most_mild,
         ended,
@@ -303,14 +326,14 @@ def _noise(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
         3 * echo / (power + 1),
         jitter * unit,
     )
-    fit[0], fit[1] = w[AGE, onset], jitter / 1.13
+    fit[ONSET], fit[SIZE] = w[AGE, onset], jitter / 1.13
 
 
-@inner
-def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
+@compiled
+def _spikes(w: Work, n: int, unit: float, f: Record, fit: Floats) -> None:
     """Readings that leap away from what is expected, and from the readings on both sides."""
     for k in range(n):
-        if abs(w[RAW, k]) * w[WEIGHT, k] <= 2.5:
+        if abs(w[RAW, k]) * w[WEIGHT, k] <= _LEAP:
             continue
         leap, up = abs(w[RAW, k]), np.sign(w[RAW, k])
         if k + 1 < n:
@@ -320,97 +343,106 @@ def _spikes(w: Work, n: int, unit: float, s: Floats, fit: Floats) -> None:
             leap = min(leap, (w[RAW, k] - w[RAW, k - 1]) * up)
             leap = min(leap, -w[DY, k - 1] * up) if w[AGE, k] - w[AGE, k - 1] == 1 else leap
         height = leap * w[WEIGHT, k]
-        if height > 2.5:
-            slot = 0 if k == 0 else 2 if k < 12 else 4 if k < 30 else 6
-            s[slot], s[slot + 1] = max(s[slot], height), max(s[slot + 1], leap * unit)
-            s[8] += min(height - 2.5, 2) * (1 if k < 72 else 0.5)
-        if height > 3.5 and leap * unit > 2:
-            s[9] = s[9] or 30 / (k + 1)
-            if fit[1] == 0 or w[AGE, k] - fit[0] <= 60:
-                fit[0], fit[1] = w[AGE, k], max(fit[1], leap)
+        if height > _LEAP:
+            slot = 2 * np.searchsorted(SPIKE_AGES, k, side="right")
+            f.spikes[slot], f.spikes[slot + 1] = (
+                max(f.spikes[slot], height),
+                max(f.spikes[slot + 1], leap * unit),
+            )
+            f.spike_count += min(height - _LEAP, 2) * (1 if k < 72 else 0.5)
+        if height > _SPIKE and leap * unit > _SPIKE_TOLERANCES:
+            f.spike_recency = f.spike_recency or 30 / (k + 1)
+            if fit[SIZE] == 0 or w[AGE, k] - fit[ONSET] <= _SPIKE_GAP_HOURS:
+                fit[ONSET], fit[SIZE] = w[AGE, k], max(fit[SIZE], leap)
 
 
-@inner
-def _clock(w: Work, n: int, how: int, expected: Floats, s: Floats, fit: Floats) -> None:
+@compiled
+def _clock(w: Work, n: int, how: int, expected: Floats, f: Record, fit: Floats) -> None:
     """The readings match what was expected some hours before, or after."""
     n = min(n, _CLOCK_READINGS)
     for hours in _CLOCK_SHIFTS:
         for k in range(n + 1):
             t = len(expected) - 1 - int(w[AGE, k]) - hours
-            then = w[Y, k] - expected[np.uintp(t)] if 0 <= t < len(expected) else _NAN
+            then = w[Y, k] - expected[np.uintp(t)] if 0 <= t < len(expected) else np.float32(np.nan)
             w[TRIAL, k] = then if then == then else w[RAW, k]
         if how == ANGLE:
             for k in range(n + 1):
                 w[TRIAL, k] = wrapped(w[TRIAL, k], how)
         ratio, onset, ended = _fixed_scan(w, n, 0.0)
-        if ratio > max(s[0], s[1]):
-            s[2], s[3], fit[0], fit[1] = onset, ended, w[AGE, onset], hours
-            left = before = _ZERO
+        if ratio > max(f.late_ratio, f.early_ratio):
+            f.clock_onset, f.clock_ended, fit[ONSET], fit[SIZE] = onset, ended, w[AGE, onset], hours
+            left = before = np.float32(0)
             for k in range(onset + 1):
-                left += min(abs(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]), _SIX)
-                before += min(abs(w[RAW_U, k]), _SIX)
-            s[4], s[5] = 2 * left / (onset + 1), 2 * before / (onset + 1)
-        s[0 if hours > 0 else 1] = max(s[0 if hours > 0 else 1], ratio)
+                left += min(abs(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]), _WHITENED_CAP)
+                before += min(abs(w[RAW_U, k]), _WHITENED_CAP)
+            f.shifted_error, f.unshifted_error = 2 * left / (onset + 1), 2 * before / (onset + 1)
+        if hours > 0:
+            f.late_ratio = max(f.late_ratio, ratio)
+        else:
+            f.early_ratio = max(f.early_ratio, ratio)
 
 
-@inner
-def _flat(w: Work, n: int, unit: float, resting: bool, s: Floats, fit: Floats) -> None:
+@compiled
+def _flat(w: Work, n: int, unit: float, resting: bool, f: Record, fit: Floats) -> None:
     """A flat line, against how much the weather moved and how often this sensor repeats itself."""
-    run, low, high, moved, repeats = 1, w[E, 0], w[E, 0], 0.0, 0
-    while run < n and w[Y, run] == w[Y, 0]:
-        low, high = min(low, w[E, run]), max(high, w[E, run])
-        moved += min(abs(w[DE, run - 1]) * w[WEIGHT, run], 3)
-        run += 1
+    latest, moved, repeats = extended(NO_RUN, w[Y, 0], w[E, 0]), 0.0, 0
+    for k in range(1, n):
+        if w[Y, k] != w[Y, 0]:
+            break
+        latest = extended(latest, w[Y, k], w[E, k])
+        moved += min(abs(w[DE, k - 1]) * w[WEIGHT, k], 3)
+    _, run, low, high = latest
     for k in range(n):
         repeats += w[DY, k] == 0
-    s[0], s[1], s[2], s[3], s[4] = (
+    f.repeats, f.expected_travel, f.expected_span, f.usual_repeats, f.resting = (
         run - 1,
         moved,
         (high - low) * unit,
         5 * max(repeats - run, 0) / (n - run + 5),
         resting,
     )
-    fit[0], fit[1] = w[AGE, run - 1], w[Y, 0]
+    fit[ONSET], fit[SIZE] = w[AGE, run - 1], w[Y, 0]
 
 
 @compiled
 def _measure(
-    observed: Floats, expected: Floats, local: Floats, sigma: Floats, carry: Floats, tolerance: Floats,
-    method: Rows, ceiling: Floats, rows: Rows, ends: Rows, spans: Rows, figures: Floats, fits: Floats,
+    observed: Floats, expected: Floats, local: Floats, sigma: Floats, autocorrelation: Floats,
+    tolerance: Floats, method: Rows, ceiling: Floats, rows: Rows, ends: Rows, spans: Rows,
+    stretches: Record, scans: Record, fits: Floats,
 ) -> None:  # fmt: skip
     w = np.zeros((SPARE + 1, WINDOW + 8), np.float32)
     for i in range(len(rows)):
-        row, f, fit = rows[i], figures[i], fits[i]
+        row, f, fit = rows[i], scans[i], fits[i]
         first, stop = max(ends[i] + 1 - WINDOW, 0), ends[i] + 1
         how, unit, rho, told = (
             method[row],
             1 / np.float64(tolerance[row]),
-            np.float64(carry[row]),
+            np.float64(autocorrelation[row]),
             expected[row, first:stop],
         )
         span = min(spans[i], stop - first)
         n = _gather(
             observed[row, first:stop], told, local[row, first:stop], sigma[row, first:stop], span, rho, how, w
         )
-        sign = _step(w, n, unit, f[_STEP:], fit[OFFSET])
-        _stretches(w, n, unit, sign, how, f)
-        _ramp(w, n, unit, sign, rho, f[_RAMP:], fit[DRIFT])
+        sign = _step(w, n, unit, f, fit[OFFSET])
+        _stretches(w, n, unit, sign, how, stretches[i])
+        _ramp(w, n, unit, sign, rho, f, fit[DRIFT])
         if how != ANGLE:
-            _gain(w, n, how, f[_GAIN:], fit[GAIN])
-        _noise(w, n, unit, f[_NOISE:], fit[NOISE])
-        _spikes(w, n, unit, f[_SPIKES:], fit[SPIKES])
-        _clock(w, n, how, told, f[_CLOCK:], fit[CLOCK])
+            _gain(w, n, how, f, fit[GAIN])
+        _noise(w, n, unit, f, fit[NOISE])
+        _spikes(w, n, unit, f, fit[SPIKES])
+        _clock(w, n, how, told, f, fit[CLOCK])
         resting = w[Y, 0] >= ceiling[row] - 1 or abs(w[Y, 0]) * unit < (0.01 if how == SPEED else 0.7)
-        _flat(w, n, unit, resting, f[_FLAT:], fit[STUCK])
-        f[_LAST], f[_LAST + 1], f[_LAST + 2], f[_LAST + 3] = (
+        _flat(w, n, unit, resting, f, fit[STUCK])
+        f.last_residual, f.last_whitened, f.days, f.autocorrelation = (
             sign * w[OWN, 0] * w[WEIGHT, 0],
             sign * w[U, 0],
             n / 24,
             3 * rho,
         )
-        recent = min(n, 12)
-        if recent >= 6:
+        recent = min(n, RECENT_READINGS)
+        if recent >= RECENT_READINGS // 2:
             for k in range(recent):
                 w[TRIAL, k] = w[RAW, k] * w[WEIGHT, k]
                 w[SPARE, k] = abs(w[TRIAL, k])
-            f[RECENT_LEVEL], f[RECENT_MISS] = median(w[TRIAL], recent), median(w[SPARE], recent)
+            f.recent_level, f.recent_error = median(w[TRIAL], recent), median(w[SPARE], recent)

@@ -1,0 +1,28 @@
+"""Every check, the most specific first: of those that hold a sensor's alert, the first names the fault."""
+
+from typing import Any
+
+from rwis.detection.checks.consistency import ConsistencyCheck
+from rwis.detection.checks.device import DeviceCheck
+from rwis.detection.checks.events.check import EventCheck
+from rwis.detection.checks.protocol import Check
+from rwis.detection.checks.range import RangeCheck
+from rwis.detection.checks.residuals.check import PatternCheck
+from rwis.detection.checks.residuals.gross import GrossErrorCheck
+from rwis.detection.checks.silence import SilenceCheck
+from rwis.detection.checks.stuck import StuckCheck
+
+CHECKS: tuple[type[Check[Any]], ...] = (
+    DeviceCheck,
+    RangeCheck,
+    StuckCheck,
+    PatternCheck,
+    EventCheck,
+    GrossErrorCheck,
+    ConsistencyCheck,
+    SilenceCheck,
+)
+
+NAMES = [check.name for check in CHECKS]
+CAUSES = {cause.name: cause for check in CHECKS for cause in check.causes}
+CAUSE_OF_CODE = {cause.code: cause for cause in CAUSES.values()}

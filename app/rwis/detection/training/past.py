@@ -1,0 +1,28 @@
+"""What a check may learn from when a model version is trained."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from rwis.detection.settings import Tuning
+from rwis.detection.training.screening import History
+from rwis.predictors.neighbours.baseline import Layout
+from rwis.predictors.panel import Panel
+from rwis.weather.grid import Grid
+from rwis.weather.sensors import Floats, Mask
+
+
+@dataclass
+class Past:
+    """Arrays are the grid's sensors by its hours."""
+
+    grid: Grid
+    stations: pd.DataFrame
+    tuning: Tuning
+    layout: Layout
+    values: Floats
+    """NaN where impossible, under an alert or under maintenance."""
+    unconfirmed: Mask
+    """Left out of `values` only for an alert that closed unconfirmed, and may have been false."""
+    history: History
+    panel: Panel

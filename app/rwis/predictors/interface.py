@@ -1,0 +1,76 @@
+"""What every predictor is to the engine, and the window of hours that they all work on."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.predictors.bundle import PerSensor
+from rwis.predictors.neighbours.spread import NEIGHBOUR_ERROR_HOURS
+from rwis.predictors.section import LOOKBACK
+from rwis.weather.sensors import Floats, Rows
+
+WEEK = 168
+LEARNING_DELAY = 24
+"""Hours are learned a day late, so that most faults are under an alert by then."""
+_RECENT = LEARNING_DELAY + 48
+KEPT_HOURS = max(WEEK, LOOKBACK)
+TRUSTED, DOUBTED, BARRED = range(3)
+"""A doubted reading does not vouch for neighbours; a barred one is not learned from either."""
+
+
+class Predictor(Protocol):
+    """It is made for one `Window` and one `Votes`, whose first hour is the window's column `KEPT_HOURS`."""
+
+    def predict(self, column: int) -> None:
+        """Write in what it expects of every sensor in this column, whose `standing` is known by now."""
+
+
+@dataclass
+class Window(PerSensor):
+    """Sensors by the latest hours. Each array keeps as many as its readers need."""
+
+    observed: Floats
+    standing: NDArray[np.int8]
+    expected: Floats
+    """From the neighbours alone."""
+    local: Floats
+    """The part of the residual that the station's other instruments show too."""
+    sigma: Floats
+    """The standard deviation of a healthy sensor's residual."""
+    centre: Floats
+    scatter: Floats
+    """The neighbours' consensus, and how far they lie from it."""
+    neighbour_error: Floats
+    """The size of the neighbours' own residuals, as a multiple of the usual."""
+
+    @classmethod
+    def empty(cls, count: int, hours: int | None = None) -> "Window":
+        def filled(kept: int, value: float = np.nan) -> Floats:
+            return np.full((count, hours or kept), value, np.float32)
+
+        standing = np.zeros((count, hours or _RECENT), np.int8)
+        week = filled(WEEK), filled(WEEK, 0), filled(WEEK)
+        return cls(
+            filled(KEPT_HOURS),
+            standing,
+            *week,
+            filled(_RECENT),
+            filled(_RECENT),
+            filled(NEIGHBOUR_ERROR_HOURS, 1),
+        )
+
+    def trusted(self, columns: slice | int) -> Floats:
+        """The readings that may vouch for others. Counted from the end, the columns suit any window."""
+        return np.where(self.standing[:, columns] == TRUSTED, self.observed[:, columns], np.float32(np.nan))
+
+    def paste(self, rows: Rows | slice, source: "Window", behind: int = 0) -> None:
+        """Copy in what overlaps of a window that ends `behind` hours before this one does."""
+        for name, theirs in source.arrays().items():
+            ours = getattr(self, name)
+            stop = ours.shape[1] - behind
+            first = stop - theirs.shape[1]
+            begin, end = max(first, 0), min(stop, ours.shape[1])
+            if begin < end:
+                ours[rows, begin:end] = theirs[:, begin - first : end - first]
