@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 Function = TypeVar("Function", bound=Callable[..., Any])
 _FROZEN = (int, float, tuple, np.generic, np.ndarray, np.dtype)
 """The kinds of global that Numba builds into a function."""
+_config: Any = numba.config  # Its settings are made at run time, unknown to mypy.
 _fingerprints: dict[str, str] = {}
 
 
@@ -25,12 +26,12 @@ def compiled(function: Function) -> Function:
     The result is cached on disk, if any folder can be written. It takes no `fastmath`: with that, a
     process that compiles and one that loads the cache round differently, and train different models.
     """
-    folder, setting, fingerprint = _cache_folder(), numba.config.CACHE_DIR, _fingerprint(function)
-    numba.config.CACHE_DIR = str(folder / fingerprint) if folder else setting
+    folder, setting, fingerprint = _cache_folder(), _config.CACHE_DIR, _fingerprint(function)
+    _config.CACHE_DIR = str(folder / fingerprint) if folder else setting
     try:
         return cast(Function, numba.njit(cache=bool(folder), nogil=True, error_model="numpy")(function))
     finally:
-        numba.config.CACHE_DIR = setting
+        _config.CACHE_DIR = setting
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
@@ -53,7 +54,7 @@ def _fingerprint(function: Callable[..., Any]) -> str:
 @cache
 def _cache_folder() -> Path | None:
     """The first that can be written: `NUMBA_CACHE_DIR`, beside the code, or the user's."""
-    named = [Path(numba.config.CACHE_DIR)] if numba.config.CACHE_DIR else []
+    named = [Path(_config.CACHE_DIR)] if _config.CACHE_DIR else []
     for folder in (*named, Path(__file__).parent / "__pycache__", user_cache_path("rwis")):
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -43,8 +43,7 @@ class AlertBook:
         self.closed: list[Alert] = []
 
     def discredited(self) -> Mask:
-        found: Mask = self.holds.held[:, _DISCREDITING].any(axis=1)
-        return found
+        return self.holds.held @ _DISCREDITING
 
     def weigh(self, now: Hour, checks: list[Evidence]) -> None:
         """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for paused sensors."""
@@ -59,7 +58,7 @@ class AlertBook:
         for place, check in enumerate(self.scene.checks):
             if check.yields:
                 holds.held[:, place] &= ~self.scene.held_before(check)
-        accused = (holds.held | objecting)[:, _ACCUSING].any(axis=1)
+        accused = (holds.held | objecting) @ _ACCUSING
         dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WEEK)
         for row, alert in list(self.open.items()):
             if alert.kind == "silent":

@@ -135,7 +135,7 @@ def _gather(
 
 
 @compiled
-def _sized_scan(w: Work, residuals: int, n: int) -> tuple[float, int, float, float]:
+def _sized_scan(w: Work, residuals: int, n: int) -> tuple[np.float32, int, np.float32, np.float32]:
     """The best onset for residuals proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
     for k in range(n):
         w[SPARE, k] = w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]
@@ -155,7 +155,7 @@ def _sized_scan(w: Work, residuals: int, n: int) -> tuple[float, int, float, flo
 
 
 @compiled
-def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, float]:
+def _fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, np.float32]:
     """The best onset for a fault that leaves the residuals `TRIAL`: ratio, reading, evidence of an end."""
     for k in range(n):
         gained = w[RAW_LOSS, k] - _loss(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k])
