@@ -17,6 +17,8 @@ from rwis.weather.sensors import Floats, Rows, take_rows
 
 BLOCK_HOURS = 120
 _LEAST_PAST_HOURS = 21 * 24
+_SPREAD_HOURS, _SPREAD_PENALTY = 40_000, 20
+_OUTLIER = 6  # times the size that the conditions lead one to expect
 
 
 @dataclass
@@ -193,11 +195,19 @@ def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
 
 
 def _gamma_regression(features: Floats, size: Floats) -> Floats:
-    """Weights whose exponential predicts the size of a residual (Fisher scoring, log link)."""
-    known = ~np.isnan(size)
-    x, y = features[known][::2].astype(np.float64), size[known][::2]
-    weights = np.zeros(x.shape[1])
-    inverse = np.linalg.inv(x.T @ x + 20 * np.eye(x.shape[1]))
-    for _ in range(8):
-        weights += inverse @ (x.T @ (np.minimum(y / np.exp(x @ weights), 6) - 1) - 20 * weights)
-    return weights.astype(np.float32)
+    """Weights whose exponential predicts the size of a residual. The second fit discounts outliers."""
+    from sklearn.linear_model import GammaRegressor  # Slow to import, and scoring does without.
+
+    cells = np.flatnonzero(~np.isnan(size))
+    cells = cells[:: len(cells) // _SPREAD_HOURS + 1]
+    if not len(cells):
+        return np.zeros(features.shape[-1], np.float32)
+    x = features.reshape(size.size, -1)[cells].astype(np.float64)
+    y = np.maximum(size.reshape(-1)[cells], 1e-3)
+    # Its penalty is on the mean of half the deviance.
+    fit = GammaRegressor(
+        alpha=_SPREAD_PENALTY / len(y), fit_intercept=False, solver="newton-cholesky", tol=1e-3
+    )
+    usual = fit.fit(x, np.minimum(y, _OUTLIER**2)).predict(x)
+    weights: Floats = fit.fit(x, np.minimum(y, _OUTLIER * usual)).coef_.astype(np.float32)
+    return weights

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize
 from scipy.special import expit
 
 from rwis.compiled import compiled
@@ -97,15 +98,14 @@ def fit_weights(found: Floats, flags: Floats, prior: dict[str, float]) -> dict[s
     cells = cells[:: len(cells) // _FIT_HOURS + 1]
     inputs = found.reshape(-1, _WIDTH)[cells][:, [FEATURES.index(name) for name in prior]].astype(np.float64)
     seen, start = flags.reshape(-1)[cells], np.array(list(prior.values()))
-    weights, pull = start.copy(), _PRIOR_HOURS * np.eye(len(prior))
-    for _ in range(12):
-        chance = expit(inputs @ weights)
-        slope = inputs.T @ (seen - chance) - pull @ (weights - start)
-        step = np.linalg.solve((inputs.T * chance * (1 - chance)) @ inputs + pull, slope)
-        # A full Newton step from a poor prior can overshoot.
-        weights += step / max(1, np.abs(step).max())
-        if np.abs(step).max() < 0.01:
-            break
+
+    def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        odds, pull = inputs @ weights, _PRIOR_HOURS * (weights - start)
+        misfit = np.logaddexp(0, odds).sum() - seen @ odds
+        return misfit + pull @ (weights - start) / 2, inputs.T @ (expit(odds) - seen) + pull
+
+    # scikit-learn's logistic regression can draw weights only towards 0.
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-7).x
     return dict(zip(prior, weights.round(3).tolist(), strict=True))
 
 
