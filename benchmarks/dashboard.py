@@ -18,12 +18,14 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 from playwright.sync_api import sync_playwright
+from rwis.detection.alerts.ledger import ledger
 from rwis.detection.verdicts import STATUSES, Alert, Verdicts
 from rwis.evaluation.simulation import TEN_COLUMNS
 from rwis.server import running
 from rwis.settings import Settings
 from rwis.store import scoring
 from rwis.store.alerts import record_alerts
+from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import save_readings
 from rwis.store.verdicts import save_neighbours, save_statuses, save_verdicts
 from rwis.weather.grid import last_closed_hour, time_of
@@ -93,6 +95,7 @@ def fill(settings):
         save_statuses(connection, block, None)
         record_alerts(connection, [offset(sensors.ids[row], stop - 60) for row in broken], first)
         scoring.advance(connection, scoring.position(connection).revision, start=first, stop=stop)
+        regroup(connection)
 
 
 def time_pages(url):
@@ -120,7 +123,9 @@ def time_check_report(path):
     onsets = start + random.integers(0, 1400, 1000)
     alerts = [offset(str(random.choice(sensors.ids)), int(hour), int(hour) + 90) for hour in onsets]
     block, began = verdicts(sensors, start, start + 1500), time.process_time()
-    write_check_report(path, block, alerts, neighbours, stations, "metric", ZoneInfo("UTC"))
+    write_check_report(
+        path, block, ledger(alerts, block, stations), [], neighbours, stations, "metric", ZoneInfo("UTC")
+    )
     seconds, size = time.process_time() - began, path.stat().st_size / 1e6
     print(f"report.html, 1,200 sensors, 1,500 hours, 1,000 alerts: {seconds:.2f} s of CPU, {size:.1f} MB")
 

@@ -17,6 +17,7 @@ from rwis.services.access import create_token
 from rwis.services.context import Service
 from rwis.store.alert_lists import find_alerts
 from rwis.store.alerts import record_alerts
+from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import save_readings
 from rwis.store.selection import Selection
 from rwis.weather.grid import last_closed_hour, time_of
@@ -86,6 +87,7 @@ class Network:
         found = [Alert(self.healthy, "offset", "offset", hour, hour, None, hour + 1, 2.0) for hour in hours]
         with self.database.write() as connection:
             record_alerts(connection, found, self.stop)
+            regroup(connection)
             return [row["id"] for row in find_alerts(connection, Selection(), limit=count)]
 
     def token(self, role, name=None):

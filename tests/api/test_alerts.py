@@ -32,13 +32,6 @@ def test_pages_hold_each_alert_once(api, fixed):
     assert rest["next_cursor"] is None
 
 
-def test_a_silent_station_is_one_incident(api, fixed):
-    incidents = api.items("/incidents", kind=["silent", "out_of_range"])
-    assert [one["status"] for one in incidents] == ["faulty", "faulty", "silent"]
-    assert (incidents[-1]["station"], len(incidents[-1]["alerts"])) == (fixed.dead, 4)
-    assert incidents[-1]["reason"].startswith("4 sensors of the station have sent nothing")
-
-
 def test_an_unchanged_poll_is_a_304_until_an_alert_changes(api, network):
     def poll(path="/alerts?state=open"):
         return api.client.get(path, headers={"if-none-match": f"W/{tag}"})

@@ -45,7 +45,7 @@ def test_finds_a_real_stuck_sensor(shared, tmp_path):
 def test_a_station_named_like_a_formula_stays_text_and_a_late_cut_is_explained(tmp_path):
     (tmp_path / "r.csv").write_text("station,time,road_temp\n=1+1,2024-01-01T00:00Z,997\n")
     assert check("r.csv", "--out", "out", cwd=tmp_path).returncode == 0
-    for name in ("alerts", "scores"):
+    for name in ("incidents", "alerts", "scores"):
         assert pd.read_csv(tmp_path / f"out/{name}.csv").station.tolist() == ["'=1+1"]
     late = check("r.csv", "--train-until", "2025-01-01", cwd=tmp_path)
     assert (

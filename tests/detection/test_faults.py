@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from rwis.detection.alerts.incidents import group_alerts
 from rwis.detection.alerts.sentences import explain
 from rwis.evaluation.faults import Fault, seed_faults
 
@@ -100,9 +101,8 @@ def test_a_station_that_fails_as_a_whole_is_one_incident(network, kind):
             values[:] = values[~np.isnan(values)][0] if kind == "stuck" else np.nan
 
     alerts = [alert for alert in network.run(changed(network.grid, edit)).alerts if alert.station == station]
-    whole = [alert for alert in alerts if alert.incident]
-    assert len(whole) >= 8 and len({alert.incident for alert in whole}) == 1
-    assert {alert.kind for alert in whole} == {kind} and all(alert.confirmed_at for alert in whole)
+    [whole] = [one for one in group_alerts(alerts, network.grid.stop) if one.subject.instrument == "logger"]
+    assert len(whole.alerts) >= 8 and (whole.latest.kind, whole.latest.queue) == (kind, "truck")
 
 
 def test_a_feed_outage_is_no_sensor_s_fault(network):

@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 from rwis.detection.verdicts import Alert
 from rwis.errors import InputError
-from rwis.jobs.messages import digest_messages, incident_messages
+from rwis.jobs.incident_messages import incident_messages
+from rwis.jobs.messages import digest_messages
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.settings import Settings
 from rwis.store import heartbeats, outbox, tables
 from rwis.store.alerts import record_alerts
-from rwis.store.stations import load_stations, save_stations
+from rwis.store.incidents.regroup import regroup
+from rwis.store.stations import save_stations
 
 from tests.fixtures.service import hour, rows, store
 
@@ -27,9 +29,9 @@ def fault(sensor, confirmed=0, **fields):
 def happen(database, settings, *alerts):
     with database.write() as connection:
         save_stations(connection, STATIONS)
-        news = record_alerts(connection, alerts, WATCHING_FROM - 99)
+        record_alerts(connection, alerts, WATCHING_FROM - 99)
         outbox.enqueue(
-            connection, incident_messages(news, load_stations(connection), settings, WATCHING_FROM)
+            connection, incident_messages(connection, regroup(connection), settings, WATCHING_FROM)
         )
     notify_due(database, settings)
 
@@ -44,18 +46,18 @@ def test_channels_hear_of_their_districts_and_levels(database, inbox):
     assert inbox.titles("north") == []
     happen(database, settings, fault("N.air_temp", 1), fault("S.air_temp"))
     assert inbox.titles("north") == ["Pass Road (N): air temperature faulty"]
-    assert inbox.titles("keen") == ["Pass Road (N): air temperature suspect", "S: air temperature faulty"]
+    assert inbox.titles("keen") == ["S: air temperature faulty", "Pass Road (N): air temperature suspect"]
     assert "3.6 °F" in inbox.received[-1]["message"]
-    assert inbox.received[-1]["message"].endswith("https://rwis.example/?q=N")
+    assert inbox.received[-1]["message"].endswith("https://rwis.example/ui/incidents/1")
 
 
 def test_an_incident_is_one_message_and_history_is_none(database, inbox):
     settings = Settings.only(channels={"all": {"url": inbox.url()}})
-    station = [fault(f"S.{column}", incident="S@1") for column in ("air_temp", "road_temp", "dew_point")]
+    station = [fault(f"S.{column}") for column in ("air_temp", "humidity", "dew_point")]
     past = fault("N.air_temp", -1), fault("N.road_temp", cleared_at=WATCHING_FROM + 1)
     happen(database, settings, *station[:2], *past)
     happen(database, settings, *station, *past)
-    assert inbox.titles() == ["S: 2 sensors faulty"]
+    assert inbox.titles() == ["S: temperature and humidity probe faulty"]
 
 
 def test_the_first_scoring_of_stored_readings_notifies_nobody(site, inbox):
@@ -96,7 +98,7 @@ def test_the_digest_comes_once_a_day_at_the_local_hour(database, inbox):
             outbox.enqueue(connection, messages)
             counts.append(len(messages))
     assert counts == [0, 1, 0, 0, 1]
-    assert messages[0].title.endswith("2025-01-06: 1 open alert")
+    assert messages[0].title.endswith("2025-01-06: 1 open incident")
 
 
 def test_no_digest_gives_the_all_clear_before_scoring_has_caught_up(database, inbox):
@@ -107,7 +109,7 @@ def test_no_digest_gives_the_all_clear_before_scoring_has_caught_up(database, in
         with database.write() as connection:
             connection.execute(tables.scoring.update().values(start=hour(0), stop=hour(scored)))
         assert notify_due(database, settings) == sent
-    assert [message["message"] for message in inbox.received] == ["No alert is open."]
+    assert [message["message"] for message in inbox.received] == ["No incident is open."]
 
 
 def test_a_stall_is_told_once_and_so_is_its_end(database, inbox, tmp_path):

@@ -12,6 +12,7 @@ from rwis.services.reports import Offender, ReportQuery, network_report, report_
 from rwis.store import scoring
 from rwis.store.alert_lists import find_alerts
 from rwis.store.alerts import record_alerts
+from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import save_readings
 from rwis.store.selection import Selection
 from rwis.store.verdicts import save_verdicts
@@ -23,10 +24,10 @@ START = hour_of(datetime(2025, 1, 1, tzinfo=UTC))
 HOURS = 96
 
 
-def alert(sensor, started, confirmed, cleared, cause="offset", incident=None):
+def alert(sensor, started, confirmed, cleared, cause="offset"):
     kind = "silent" if cause == "silent_station" else cause
     hours = (None if hour is None else START + hour for hour in (started, started + 1, confirmed, cleared))
-    return Alert(sensor, cause, kind, *hours, size=2.0, incident=incident)
+    return Alert(sensor, cause, kind, *hours, size=2.0)
 
 
 @pytest.fixture
@@ -46,8 +47,8 @@ def service(settings, database):
         alert("A.air_temp", 90, 92, None),
         alert("A.road_temp_2", 10, None, 20),
         alert("A.road_temp_2", 40, 42, 50),
-        alert("B.air_temp", 48, 54, 70, "silent_station", "B-48"),
-        alert("B.road_temp_2", 48, 54, 72, "silent_station", "B-48"),
+        alert("B.air_temp", 48, 54, 70, "silent_station"),
+        alert("B.road_temp_2", 48, 54, 72, "silent_station"),
     ]
     service = Service(settings, database)
     with service.write("Ada") as context:
@@ -57,6 +58,7 @@ def service(settings, database):
         save_verdicts(connection, block, None)
         record_alerts(connection, alerts, START)
         scoring.advance(connection, scoring.position(connection).revision, start=START, stop=START + HOURS)
+        regroup(connection)
         [false] = find_alerts(connection, Selection({"sensor": ["A.road_temp_2"], "status": ["faulty"]}))
         dismiss(context, false["id"], Remark())
     return service
@@ -76,11 +78,11 @@ def test_the_figures_of_a_period_worked_out_by_hand(service):
         ["B", "A"],
     )
     a, b = found.by_station["A"], found.by_station["B"]
-    assert (a.availability_percent, a.fault_hours, a.faults, a.median_repair_hours) == (100, 24 + 6, 3, 8)
+    assert (a.availability_percent, a.fault_hours, a.faults, a.median_repair_hours) == (100, 24 + 6, 1, None)
     assert (b.availability_percent, b.fault_hours, b.silent_hours) == (75, 0, 48)
     assert (b.faults, b.median_repair_hours) == (1, 18)
-    assert (found.total.availability_percent, found.total.faults, found.total.repaired) == (87.5, 4, 3)
-    assert {name: one.faults for name, one in found.by_variable.items()} == {"air_temp": 4, "road_temp": 1}
+    assert (found.total.availability_percent, found.total.faults, found.total.repaired) == (87.5, 2, 1)
+    assert {name: one.faults for name, one in found.by_variable.items()} == {"air_temp": 2, "road_temp": 1}
     assert found.offenders == [Offender("A", "air_temp", 3, ["offset", "stuck"])]
 
 
@@ -92,7 +94,7 @@ def test_a_period_is_in_the_readers_days_and_cuts_faults_at_its_ends(service):
         "variable": ["air_temp"],
     }
     utc, chicago = (report(service, timezone=zone, **day).total for zone in ("UTC", "America/Chicago"))
-    assert (utc.hours, utc.fault_hours, utc.faults, utc.repaired) == (24, 14, 2, 1)
+    assert (utc.hours, utc.fault_hours, utc.faults, utc.repaired) == (24, 14, 1, 0)
     assert (chicago.hours, chicago.fault_hours) == (24, 20)
 
 

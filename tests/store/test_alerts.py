@@ -27,14 +27,13 @@ def trail(connection):
 
 
 def test_the_life_of_an_alert(connection):
-    [raised] = record_alerts(connection, [FAULT], 100)
-    assert (raised.raised, raised.confirmed) == (True, False)
-    assert record_alerts(connection, [FAULT], 101) == []
+    record_alerts(connection, [FAULT], 100)
+    record_alerts(connection, [FAULT], 101)
     assert last_sequence(connection) == 1
-    change_alert(connection, raised.id, "acknowledged", "kim", state="acknowledged", acknowledged_by="kim")
-    [confirmed] = record_alerts(connection, [replace(FAULT, confirmed_at=102)], 102)
-    assert (confirmed.raised, confirmed.confirmed, states(connection)) == (False, True, [(1, "acknowledged")])
-    assert record_alerts(connection, [replace(FAULT, confirmed_at=102, cleared_at=103)], 103) == []
+    change_alert(connection, 1, "acknowledged", "kim", state="acknowledged", acknowledged_by="kim")
+    record_alerts(connection, [replace(FAULT, confirmed_at=102)], 102)
+    assert states(connection) == [(1, "acknowledged")]
+    record_alerts(connection, [replace(FAULT, confirmed_at=102, cleared_at=103)], 103)
     assert states(connection) == [(1, "resolved")]
     assert trail(connection) == ["raised", "acknowledged", "confirmed", "cleared"]
     assert last_sequence(connection) == 4
@@ -42,7 +41,7 @@ def test_the_life_of_an_alert(connection):
 
 def test_scoring_again_keeps_the_id_when_the_hour_shifts(connection):
     record_alerts(connection, [replace(FAULT, confirmed_at=100)], 100)
-    assert record_alerts(connection, [replace(FAULT, raised_at=98, confirmed_at=99)], 95) == []
+    record_alerts(connection, [replace(FAULT, raised_at=98, confirmed_at=99)], 95)
     assert connection.execute(sa.select(alerts.c.id, alerts.c.raised_at)).all() == [(1, 98)]
 
 
@@ -58,7 +57,7 @@ def test_an_alert_whose_evidence_went_is_withdrawn_and_can_return(connection):
 def test_what_an_operator_closed_stays_closed_and_hides_no_later_fault(connection):
     record_alerts(connection, [FAULT], 100)
     change_alert(connection, 1, "dismissed", "kim", state="dismissed", closed_by="kim")
-    assert record_alerts(connection, [replace(FAULT, confirmed_at=101)], 101) == []
+    record_alerts(connection, [replace(FAULT, confirmed_at=101)], 101)
     record_alerts(connection, [replace(FAULT, raised_at=130)], 102)
     assert states(connection) == [(1, "dismissed"), (2, "open")]
     assert [alert.raised_at for alert in alerts_since(connection, 0)] == [130]

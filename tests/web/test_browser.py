@@ -27,7 +27,9 @@ def test_a_newcomer_goes_from_the_demos_link_to_a_fault_acknowledges_it_and_retr
         expect(page.get_by_text("Simulated network.")).to_be_visible()
         assert "#" not in page.url
 
-        page.locator(".incident h3 a", has_text="air temperature").first.click()
+        page.locator(".incident", has_text="Air temperature reads").locator("h3 a").first.click()
+        expect(page.get_by_label("Finding")).to_contain_text("Bring a reference thermometer")
+        page.get_by_role("link", name="Beside its neighbours").click()
         expect(page.locator(".reason")).to_contain_text(re.compile(r"°C warmer than \d+ neighbours"))
         expect(page.locator(".plot canvas")).to_have_count(2)
         expect(page.locator(".predictors .figure")).to_have_count(3)

@@ -2,6 +2,8 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 from playwright.sync_api import expect
+from rwis.detection.alerts.ledger import ledger
+from rwis.detection.coverage import gaps
 from rwis.detection.replay import replay
 from rwis.detection.settings import Tuning
 from rwis.evaluation.simulation import simulate
@@ -18,7 +20,13 @@ def write(path, stations=None, broken=("SIM001.air_temp", "SIM004.road_temp")):
     network.grid.values[network.grid.sensors.rows(broken), -10:] = 997
     stations = network.stations.assign(name=[SCRIPT, *"BCDEFGH"]) if stations is None else stations
     result = replay(hourly_grid(network.readings), stations, Tuning())
-    findings = result.verdicts, result.alerts, result.state.all_neighbours()
+    unchecked = gaps(result.verdicts, stations, began_trained=False, ended_trained=False)
+    findings = (
+        result.verdicts,
+        ledger(result.alerts, result.verdicts, stations),
+        unchecked,
+        result.state.all_neighbours(),
+    )
     write_check_report(path, *findings, stations, "us", ZoneInfo("America/Chicago"))
     return path
 
@@ -27,25 +35,29 @@ def test_the_report_draws_its_plots_from_one_file(watched, tmp_path):
     page, report = watched.page, write(tmp_path / "report.html")
     page.goto(report.as_uri())
     expect(page.get_by_role("heading", level=1)).to_have_text("2 faults to fix at 2 stations")
-    first, second = page.locator("details.finding").all()[:2]
-    expect(first).to_contain_text(f"{SCRIPT}: air temperature")
-    expect(first.locator(".key")).to_contain_text("Reading, °F")
-    expect(second.locator("canvas")).to_have_count(0)
-    second.locator("summary").click()
-    expect(second.locator(".zoom")).to_be_visible()
+    road, air = page.locator("details.finding").all()[:2]
+    expect(road).to_contain_text("road temperature")
+    expect(road.locator(".key")).to_contain_text("Reading, °F")
+    expect(air).to_contain_text(f"{SCRIPT}: air temperature")
+    expect(air.locator("canvas")).to_have_count(0)
+    air.locator("summary").click()
+    expect(air.locator(".zoom")).to_be_visible()
     assert faults_of_design(page) == []
 
     page.get_by_label("Find").fill("road temp")
-    expect(first).to_be_hidden()
+    expect(air).to_be_hidden()
     page.locator(".pin").first.click()
-    expect(first).to_be_visible()
-    expect(second).to_be_hidden()
+    expect(air).to_be_visible()
+    expect(road).to_be_hidden()
     assert set(watched.requests) <= {report.as_uri()}
 
 
-def test_a_report_needs_no_alert_and_no_position(page, tmp_path):
+def test_a_run_without_positions_is_no_clean_bill_of_health(page, tmp_path):
     page.goto(write(tmp_path / "report.html", station_table(pd.DataFrame({"station": []})), ()).as_uri())
-    expect(page.get_by_text("No alert was raised.")).to_be_visible()
+    expect(page.get_by_text("No incident was opened.")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("100 % of the readings could not be fully")
+    expect(page.locator("#gaps")).to_contain_text("Nothing was compared with neighbours at any station")
+    expect(page.locator("#gaps")).to_contain_text("The trained predictors did not run at all")
     expect(page.locator("#map")).to_have_count(0)
 
 
@@ -53,4 +65,4 @@ def test_a_report_says_what_it_leaves_out(tmp_path, monkeypatch):
     monkeypatch.setattr(check_report, "MOST_LISTED", 1)
     text = write(tmp_path / "report.html").read_text("utf-8")
     assert text.count("data-plot='") == 1
-    assert "Only alerts.csv lists the other 1." in text
+    assert "Only incidents.csv lists the other 1." in text

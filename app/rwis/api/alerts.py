@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 from rwis.api.calls import Operator, Reader, Shown, reply
 from rwis.services import actions, alerts
 from rwis.services.actions import NewNote, Remark, Repair
-from rwis.services.alerts import AlertDetail, AlertPage, AlertQuery, Findings, Incident
-from rwis.services.queries import Id, Page
+from rwis.services.alerts import AlertDetail, AlertPage, AlertQuery
+from rwis.services.queries import Id
 
 router = APIRouter(tags=["alerts"])
 _RELEASE = version("rwis-monitor")
@@ -28,13 +28,6 @@ def list_alerts(call: Reader, request: Request, query: Annotated[AlertQuery, Que
         if tag in request.headers.get("if-none-match", ""):
             return Response(status_code=304, headers=headers)
         return reply(alerts.list_alerts(context, query), headers)
-
-
-@router.get("/incidents")
-def list_incidents(call: Reader, query: Annotated[Findings, Query()]) -> Page[Incident]:
-    """Open and acknowledged alerts, the worst first. A station that failed as a whole is one incident."""
-    with call.read(query) as context:
-        return alerts.list_incidents(context, query)
 
 
 @router.get("/alerts/{id}")

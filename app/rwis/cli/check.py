@@ -1,4 +1,4 @@
-"""`rwis check`: files in, alerts out, with no server and no database."""
+"""`rwis check`: files in, incidents out, with no server and no database."""
 
 from datetime import datetime
 from pathlib import Path
@@ -44,15 +44,17 @@ def check(
 ) -> None:
     """Find the broken sensors in files, with no server or database.
 
-    Replays the readings as the service would have lived them, and writes alerts.csv, scores.csv and
-    report.html. The detection settings, units and time zone of rwis.toml apply.
+    Replays the readings as the service would have lived them, and writes report.html, incidents.csv,
+    alerts.csv and scores.csv. The detection settings, units and time zone of rwis.toml apply.
     """
     inputs = Inputs(readings, stations, mapping, timezone, prefix)
     if dry_run:
         return inputs.describe()
 
-    from rwis.cli.check_files import write_alerts, write_scores
-    from rwis.detection.alerts.sentences import explain
+    from rwis.cli.check_files import write_alerts, write_incidents, write_scores
+    from rwis.detection.alerts import briefing
+    from rwis.detection.alerts.ledger import by_harm, ledger
+    from rwis.detection.coverage import gaps
     from rwis.detection.replay import replay
     from rwis.settings import load_settings
     from rwis.weather.grid import first_hour_from, hourly_grid, strays
@@ -72,21 +74,26 @@ def check(
         out.mkdir(parents=True, exist_ok=True)
         until = None if train_until is None else first_hour_from(train_until)
         result = replay(hourly_grid(table), sites, settings.detection, until, progress)
-        write_alerts(out / "alerts.csv", result.alerts, settings.units, settings.zone)
+        entries = ledger(result.alerts, result.verdicts, sites)
+        trained = result.state.model_id is not None
+        unchecked = gaps(result.verdicts, sites, began_trained=until is not None, ended_trained=trained)
+        write_incidents(out / "incidents.csv", entries, settings.units, settings.zone)
+        write_alerts(out / "alerts.csv", entries, settings.units, settings.zone)
         write_scores(out / "scores.csv", result.verdicts, progress)
-        findings = result.verdicts, result.alerts, result.state.all_neighbours()
+        findings = result.verdicts, entries, unchecked, result.state.all_neighbours()
         write_check_report(out / "report.html", *findings, sites, settings.units, settings.zone)
 
-    faulty = [alert for alert in result.alerts if alert.cleared_at is None and alert.confirmed_at is not None]
+    faulty = [one.latest for one in by_harm(entries) if one.latest.queue not in (None, "look")]
     typer.echo(
         f"Checked {len(result.verdicts.sensors):,} sensors over {result.verdicts.status.shape[1]:,} hours: "
-        f"{len(result.alerts):,} alerts, of which {len(faulty):,} are confirmed and still open."
+        f"{len(entries):,} incidents, of which {len(faulty):,} are confirmed and still open."
     )
-    for alert in sorted(faulty, key=lambda alert: (alert.kind == "silent", alert.severity != "high"))[
-        :_LISTED
-    ]:
-        typer.echo(f"  {alert.sensor}: {explain(alert, settings.units, settings.zone)}")
+    for spell in faulty[:_LISTED]:
+        reason = briefing.reason(spell, settings.units, settings.zone)
+        typer.echo(f"  {spell.subject.station or 'Outage'}: {reason}")
     if len(faulty) > _LISTED:
         typer.echo(f"  and {len(faulty) - _LISTED:,} more")
+    for gap in unchecked:
+        typer.echo(f"{gap.checks}. {gap.why}")
     typer.echo(f"Results are in {out}")
     return None

@@ -10,8 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from rwis.detection.alerts import briefing
+from rwis.detection.alerts.ledger import Entry
 from rwis.detection.alerts.sentences import explain
-from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Alert, Verdicts
+from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
 from rwis.progress import Progress
 from rwis.spreadsheets import as_text
 from rwis.weather.grid import time_of
@@ -19,20 +21,37 @@ from rwis.weather.sensors import Floats, Rows
 from rwis.weather.units import UnitSystem
 from rwis.weather.variables import VARIABLES
 
+_TIMES = ("started_at", "raised_at", "confirmed_at", "cleared_at")
 _SENSOR_HOURS_PER_WRITE = 500_000
 _CLASSES = [name for variable in VARIABLES.values() for name in variable.classes]
 _FIRST_CLASS = np.cumsum([0, *(len(variable.classes) for variable in VARIABLES.values())])
 
 
-def write_alerts(path: Path, alerts: Sequence[Alert], units: UnitSystem, zone: tzinfo) -> None:
-    times = ("started_at", "raised_at", "confirmed_at", "cleared_at")
+def write_incidents(path: Path, entries: Sequence[Entry], units: UnitSystem, zone: tzinfo) -> None:
+    """A row for each station that an incident covers, and each time that it stood open there."""
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["station", "variable", "kind", *times, "size", "severity", "incident", "reason"])
-        for alert in alerts:
+        writer.writerow(
+            ["incident", "station", "instrument", "variable", "kind", *_TIMES, "priority", "reason", "action"]
+        )
+        for entry in entries:
+            for spell, ranking in zip(entry.incident.spells, entry.rankings, strict=True):
+                words = ranking.priority, briefing.reason(spell, units, zone), briefing.action(spell)
+                for part in spell.by_station():
+                    what = as_text(part.stations[0]), spell.subject.instrument, spell.column, spell.kind
+                    hours = (_iso(getattr(part, name)) for name in _TIMES)
+                    writer.writerow([as_text(entry.name), *what, *hours, *words])
+
+
+def write_alerts(path: Path, entries: Sequence[Entry], units: UnitSystem, zone: tzinfo) -> None:
+    named = [(alert, entry.name) for entry in entries for alert in entry.incident.alerts]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["station", "variable", "kind", *_TIMES, "size", "severity", "incident", "reason"])
+        for alert, incident in sorted(named, key=lambda pair: (pair[0].raised_at, pair[0].sensor)):
             sensor = as_text(alert.station), alert.column, alert.kind
-            hours = (_iso(getattr(alert, name)) for name in times)
-            finding = alert.size, alert.severity, as_text(alert.incident or ""), explain(alert, units, zone)
+            hours = (_iso(getattr(alert, name)) for name in _TIMES)
+            finding = alert.size, alert.severity, as_text(incident), explain(alert, units, zone)
             writer.writerow([*sensor, *hours, *finding])
 
 

@@ -21,8 +21,8 @@ This network is SIMULATED: {stations} made-up stations with {faults} seeded faul
 
 The token is an admin's, and lasts for this run. Try an operator's action with it:
 
-  curl -H 'Authorization: Bearer {token}' '{url}/alerts?state=open'
-  curl -X POST -H 'Authorization: Bearer {token}' {url}/alerts/{alert}/acknowledge
+  curl -H 'Authorization: Bearer {token}' '{url}/incidents'
+  curl -X POST -H 'Authorization: Bearer {token}' {url}/incidents/{incident}/acknowledge
 
 New readings arrive every hour. Ctrl-C stops the demo and deletes its data."""
 
@@ -42,9 +42,9 @@ def demo(
     from rwis.jobs.logs import configure_logs
     from rwis.server import running
     from rwis.services.access import new_token
-    from rwis.services.alerts import Findings, list_incidents
     from rwis.services.context import Service
     from rwis.services.demo import STATIONS, Demo
+    from rwis.services.incidents import IncidentQuery, list_incidents
     from rwis.settings import Settings
 
     # So that the scratch folder goes, also when the demo is stopped before it serves.
@@ -66,8 +66,8 @@ def demo(
             with progress_bars() as progress:
                 network.prepare(progress)
             with Service(settings, database).read() as context:
-                worst = [incident.alerts[0].id for incident in list_incidents(context, Findings()).items]
-            facts = {"stations": STATIONS, "faults": len(network.faults), "alert": next(iter(worst), 1)}
+                worst = [incident.id for incident in list_incidents(context, IncidentQuery(limit=1)).items]
+            facts = {"stations": STATIONS, "faults": len(network.faults), "incident": next(iter(worst), 1)}
             url = running.address(listener)
             dashboard = running.sign_in_link(url, token)
             listener.listen()

@@ -33,6 +33,9 @@ def upgraded_state(bundle: Bundle) -> Bundle:
         "events", Bundle(arrays={"slots": np.delete(new.arrays["notes.events"], _UNCHANGED_HOURS, axis=1)})
     )
     new.facts["checks"] = _CHECKS
+    new.facts["alerts"] = [
+        {name: value for name, value in alert.items() if name != "incident"} for alert in new.facts["alerts"]
+    ]
     return new
 
 

@@ -13,6 +13,7 @@ Status = Literal["unchecked", "ok", "suspect", "faulty", "silent", "maintenance"
 Kind = Literal[
     "stuck", "offset", "drift", "gain", "noise", "spikes", "clock",
     "out_of_range", "inconsistent", "device_error", "silent",
+    "radiation", "sluggish", "intermittent", "station_record", "reported",
 ]  # fmt: skip
 Severity = Literal["low", "medium", "high"]
 
@@ -90,8 +91,8 @@ class Alert:
     neighbours: int = 0
     detail: str = ""
     """The device's own words, for `device_error`."""
-    incident: str | None = None
-    """Shared by the alerts of a station that froze or fell silent as a whole."""
+    outage: str | None = None
+    """Shared by the alerts of stations that went dark together."""
 
     @property
     def status(self) -> Literal["suspect", "silent", "faulty"]:

@@ -1,52 +1,16 @@
-"""What notifications say, and which channels hear them."""
+"""The daily digest, and what notifications say about stalls."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from datetime import datetime, timedelta
-from urllib.parse import quote
 
-import pandas as pd
 import sqlalchemy as sa
 
-from rwis.detection.alerts.sentences import explain
-from rwis.detection.verdicts import Alert
+from rwis.jobs.incident_messages import digest_of, link, open_incidents
 from rwis.jobs.saved import hours_with_readings
-from rwis.settings import Channel, Settings
+from rwis.settings import Settings
 from rwis.store import heartbeats, outbox
-from rwis.store.alerts import News, as_alert, open_alerts
 from rwis.store.outbox import Message
 from rwis.store.scoring import position
-from rwis.store.stations import load_stations
 from rwis.store.versions import version_problem
-from rwis.weather.variables import column_label
-
-_LISTED = 50
-
-
-def incident_messages(
-    news: Sequence[News], stations: pd.DataFrame, settings: Settings, watching_from: int
-) -> list[Message]:
-    """One for each incident and channel. What happened before `watching_from` is history."""
-    places, messages = stations.set_index("station"), []
-    for name, channel in settings.channels.items():
-        incidents = defaultdict(list)
-        for item in news:
-            alert = item.alert
-            confirmed = item.confirmed and (alert.confirmed_at or 0) >= watching_from
-            raised = item.raised and alert.raised_at >= watching_from
-            wanted = {"faulty": confirmed, "suspect": confirmed or raised, "none": False}[channel.alerts]
-            if wanted and _covers(channel, places, alert):
-                incidents[f"incident:{alert.incident}" if alert.incident else f"alert:{item.id}"].append(
-                    alert
-                )
-        for subject, alerts in incidents.items():
-            first = alerts[0]
-            what = column_label(first.column) if len(alerts) == 1 else f"{len(alerts)} sensors"
-            title = f"{_station(places, first)}: {what} {first.status}"
-            lines = [f"{alert.sensor}: {_reason(alert, settings)}" for alert in alerts]
-            link = _link(settings, f"/?q={quote(first.station, safe='')}")
-            messages.append(Message(subject, name, title, "\n".join(lines + link)))
-    return messages
 
 
 def digest_messages(connection: sa.Connection, settings: Settings, now: datetime) -> list[Message]:
@@ -61,30 +25,19 @@ def digest_messages(connection: sa.Connection, settings: Settings, now: datetime
         due.pop(row.channel, None)
     if not due:
         return []
-    places = load_stations(connection).set_index("station")
-    alerts = [as_alert(row) for row in open_alerts(connection)]
-    alerts.sort(
-        key=lambda alert: (alert.confirmed_at is None, ("high", "medium", "low").index(alert.severity))
-    )
+    incidents = open_incidents(connection, local)
     warnings = [f"{title}. {body}" for title, body in _stalls(connection, settings, now).values()]
     stop = position(connection).stop
     behind = (
-        not alerts if stop is None else hours_with_readings(connection).stop - stop > settings.stale_hours
+        not incidents if stop is None else hours_with_readings(connection).stop - stop > settings.stale_hours
     )
     if behind and not warnings:
         return []  # It would give the all-clear for readings that scoring has yet to reach.
     messages = []
     for name, channel in due.items():
-        own = [alert for alert in alerts if _covers(channel, places, alert)]
-        lines = [
-            f"{_station(places, alert)}, {alert.column} {alert.status}: {_reason(alert, settings)}"
-            for alert in own[:_LISTED]
-        ] or ["No alert is open."]
-        more = [f"And {len(own) - _LISTED} more."] if len(own) > _LISTED else []
-        title = f"Road weather sensors on {local:%Y-%m-%d}: {len(own)} open alert{'s' * (len(own) != 1)}"
-        messages.append(
-            Message(subject, name, title, "\n".join(warnings + lines + more + _link(settings, "/")))
-        )
+        count, lines = digest_of(connection, incidents, channel, settings)
+        title = f"Road weather sensors on {local:%Y-%m-%d}: {count} open incident{'s' * (count != 1)}"
+        messages.append(Message(subject, name, title, "\n".join(warnings + lines + link(settings, "/"))))
     return messages
 
 
@@ -131,21 +84,3 @@ def _stalls(connection: sa.Connection, settings: Settings, now: datetime) -> dic
         body = f"No hour has been scored since {shown(since)}, so statuses are stale. {cause}"
         stalls[f"stall:score:{since.isoformat()}"] = "Scoring has stalled", body
     return stalls
-
-
-def _covers(channel: Channel, places: pd.DataFrame, alert: Alert) -> bool:
-    district = str(places["district"].fillna("")[alert.station]) if channel.districts else ""
-    return not channel.districts or district.casefold() in map(str.casefold, channel.districts)
-
-
-def _station(places: pd.DataFrame, alert: Alert) -> str:
-    name = places["name"][alert.station]
-    return " ".join((alert.station if pd.isna(name) else f"{name} ({alert.station})").split())
-
-
-def _reason(alert: Alert, settings: Settings) -> str:
-    return explain(alert, settings.units, settings.zone)
-
-
-def _link(settings: Settings, path: str) -> list[str]:
-    return [settings.public_url.rstrip("/") + path] if settings.public_url else []

@@ -8,14 +8,13 @@ import logging
 from datetime import UTC, datetime
 from typing import Any
 
-import pandas as pd
 import sqlalchemy as sa
 
 from rwis.detection.engine import Scored, score
 from rwis.detection.model import Model
 from rwis.detection.state import State
 from rwis.detection.verdicts import Alert
-from rwis.jobs.messages import incident_messages
+from rwis.jobs.incident_messages import incident_messages
 from rwis.jobs.model_schedule import ModelSchedule
 from rwis.jobs.saved import hours_with_readings, newest_state
 from rwis.progress import Progress, quiet
@@ -25,6 +24,7 @@ from rwis.store.actions import load_actions, with_repairs_ahead
 from rwis.store.alerts import record_alerts
 from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
 from rwis.store.database import Database
+from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import load_grid
 from rwis.store.stations import count_sensors, load_stations
 from rwis.store.verdicts import DAY
@@ -102,7 +102,7 @@ class _Scorer:
             model, version, change = self.schedule.at(hour, new=hour >= done)
             full = hour - hour % DAY + DAY * self.block_days
             stop = min(h for h in (end, done, full, change or end, *landmarks) if h > hour)
-            scored, stations = self._score(model, hour, stop)
+            scored = self._score(model, hour, stop)
             if stop >= done or stop in landmarks:
                 self.checkpoints[stop] = write_folder(
                     self.settings.model_dir, "state", scored.state.to_bundle()
@@ -112,7 +112,7 @@ class _Scorer:
                 with self.database.write() as connection:
                     self._save_verdicts(connection, scored, version, redo_from=first)
             else:
-                self._commit(scored, version, stations, since)
+                self._commit(scored, version, since)
                 since = stop
             hour = stop
         self.progress("Scoring", 1.0)
@@ -147,7 +147,7 @@ class _Scorer:
         with self.database.read() as connection:
             self.marks += [mark for mark in scoring.marks(connection) if mark.first >= hour]
 
-    def _score(self, model: Model | None, start: int, stop: int) -> tuple[Scored, pd.DataFrame]:
+    def _score(self, model: Model | None, start: int, stop: int) -> Scored:
         with self.database.read() as connection:
             grid = load_grid(connection, start, stop)
             stations, orders = load_stations(connection), load_actions(connection)
@@ -158,7 +158,7 @@ class _Scorer:
         scored = score(model, self.state, grid, stations, self.settings.detection, orders, still_wanted)
         self.state = scored.state
         self.found |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
-        return scored, stations
+        return scored
 
     def _save_verdicts(
         self, connection: sa.Connection, scored: Scored, version: int | None, **position: Any
@@ -167,7 +167,7 @@ class _Scorer:
         self.revision = scoring.advance(connection, self.revision, start=self.start, **position)
         verdicts.save_verdicts(connection, scored.verdicts, version)
 
-    def _commit(self, scored: Scored, version: int | None, stations: pd.DataFrame, since: int) -> None:
+    def _commit(self, scored: Scored, version: int | None, since: int) -> None:
         now, stop = datetime.now(UTC), scored.state.stop
         kept = worth_keeping(self.checkpoints, self.settings.rescore_hours)
         self.checkpoints = {hour: self.checkpoints[hour] for hour in kept}
@@ -181,9 +181,9 @@ class _Scorer:
             verdicts.save_neighbours(connection, scored.state.all_neighbours())
             set_checkpoints(connection, self.checkpoints)
             scoring.clear_marks(connection, [mark.id for mark in self.marks])
-            found = with_repairs_ahead(connection, self.found.values(), stop)
-            news = record_alerts(connection, found, since)
-            outbox.enqueue(connection, incident_messages(news, stations, self.settings, watching_from))
+            record_alerts(connection, with_repairs_ahead(connection, self.found.values(), stop), since)
+            news = regroup(connection, scored_from=since)
+            outbox.enqueue(connection, incident_messages(connection, news, self.settings, watching_from))
         self.marks, self.found = [], {}
         log.info("scored", extra={"first": time_of(since).isoformat(), "hours": stop - since})
         self.committed = set(self.checkpoints.values())

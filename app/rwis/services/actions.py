@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from rwis.detection.alerts.incidents import instrument_named
 from rwis.detection.verdicts import OperatorAction
 from rwis.errors import ConflictError
 from rwis.services.acts import DoneAt, act_hour
@@ -14,9 +15,13 @@ from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
 from rwis.store.actions import add_order
 from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
+from rwis.store.incidents.members import close_report, open_reports
+from rwis.store.incidents.regroup import regroup
+from rwis.store.incidents.trail import Step
 from rwis.store.lookup import Row
 from rwis.store.scoring import next_hour
 from rwis.store.selection import Selection
+from rwis.weather.instruments import instrument_of
 from rwis.weather.sensors import split_id
 
 Closed = Literal["resolved", "dismissed"]
@@ -25,7 +30,7 @@ Closed = Literal["resolved", "dismissed"]
 class Remark(Given):
     note: Note | None = None
     whole_incident: bool = False
-    """Do the same to the other open alerts of its incident."""
+    """Do the same to the other open alerts of its incident, at its station."""
 
 
 class Repair(Remark):
@@ -43,10 +48,14 @@ class Replacement(Given):
 
 def acknowledge(context: Context, alert: int, remark: Remark) -> AlertDetail:
     """Someone has seen it. The alert stays until the fault ends."""
-    changes = {"state": "acknowledged", "acknowledged_by": context.actor}
     for row in _to_change(context, alert, remark, "acknowledged"):
-        change_alert(context.connection, row["id"], "acknowledged", context.actor, remark.note, **changes)
-    return get_alert(context, alert)
+        acknowledge_alert(context, row["id"], remark.note)
+    return _done(context, alert)
+
+
+def acknowledge_alert(context: Context, alert: int, note: str | None) -> None:
+    changes = {"state": "acknowledged", "acknowledged_by": context.actor}
+    change_alert(context.connection, alert, "acknowledged", context.actor, note, **changes)
 
 
 def resolve(context: Context, alert: int, repair: Repair) -> AlertDetail:
@@ -63,7 +72,7 @@ def add_note(context: Context, alert: int, new: NewNote) -> AlertDetail:
     lock_alerts(context.connection)
     alert_row(context, alert)
     change_alert(context.connection, alert, "noted", context.actor, new.note)
-    return get_alert(context, alert)
+    return _done(context, alert)
 
 
 def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> SensorStatus:
@@ -73,6 +82,7 @@ def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> S
     order = OperatorAction("replaced", row["station"], row["column"], hour)
     add_order(context.connection, order, context.actor, replacement.note)
     close_all(context, Selection({"sensor": [sensor]}), "replaced", replacement.note, hour)
+    close_reports(context, row["station"], instrument_of(row["column"]), "replaced", replacement.note, hour)
     return sensor_status(context, sensor)
 
 
@@ -88,23 +98,41 @@ def close_all(
         if row["raised_at"] < hour:
             closed = {"state": "resolved", "closed_by": context.actor, "cleared_at": hour}
             change_alert(context.connection, row["id"], action, context.actor, note, **closed)
+    regroup(context.connection)
+
+
+def close_reports(
+    context: Context, station: str, instrument: str | None, action: str, note: str | None, hour: int
+) -> None:
+    """Resolve what people have reported of an instrument, or of anything at the station."""
+    lock_alerts(context.connection)
+    for report in open_reports(context.connection, station):
+        if instrument in (None, instrument_named(report.alert)) and report.incident:
+            close_report(context.connection, report, "resolved", context.actor, hour)
+            regroup(context.connection, act=Step(report.incident, action, None, context.actor, note))
+
+
+def close_alert(context: Context, row: Row, state: Closed, note: str | None, earliest: int) -> None:
+    # The engine can only clear an alert that it has raised.
+    hour = max(earliest, row["raised_at"] + 1)
+    changes: dict[str, object] = {"state": state, "closed_by": context.actor}
+    if row["state"] in UNCLOSED:
+        add_order(
+            context.connection, OperatorAction(state, *split_id(row["sensor"]), hour), context.actor, note
+        )
+        changes["cleared_at"] = hour
+    change_alert(context.connection, row["id"], state, context.actor, note, **changes)
 
 
 def _close(context: Context, alert: int, remark: Remark, state: Closed, earliest: int) -> AlertDetail:
     rows = _to_change(context, alert, remark, state)
     for row in rows:
-        # The engine can only clear an alert that it has raised.
-        hour = max(earliest, row["raised_at"] + 1)
-        changes: dict[str, object] = {"state": state, "closed_by": context.actor}
-        if row["state"] in UNCLOSED:
-            add_order(
-                context.connection,
-                OperatorAction(state, *split_id(row["sensor"]), hour),
-                context.actor,
-                remark.note,
-            )
-            changes["cleared_at"] = hour
-        change_alert(context.connection, row["id"], state, context.actor, remark.note, **changes)
+        close_alert(context, row, state, remark.note, earliest)
+    return _done(context, alert)
+
+
+def _done(context: Context, alert: int) -> AlertDetail:
+    regroup(context.connection)
     return get_alert(context, alert)
 
 

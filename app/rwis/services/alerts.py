@@ -1,4 +1,4 @@
-"""Reading alerts: lists, what changed since a poll, and incidents."""
+"""Reading alerts: lists, and what changed since a poll."""
 
 from dataclasses import fields
 from datetime import datetime
@@ -26,9 +26,7 @@ from rwis.services.queries import (
     cut,
 )
 from rwis.store import alert_lists
-from rwis.store.alerts import UNCLOSED
 from rwis.store.lookup import Row
-from rwis.store.selection import Selection
 from rwis.weather.units import display
 from rwis.weather.variables import VARIABLES, column_label
 
@@ -73,7 +71,7 @@ class Alert(Described):
     withdrawn: bool
     """Resolved because late or corrected readings took its evidence away."""
     incident: str | None
-    """Shared by the alerts of a station that froze or fell silent as a whole."""
+    """The id of the incident that holds it."""
 
 
 class TrailEntry(Described):
@@ -92,24 +90,6 @@ class AlertDetail(Alert):
 class AlertPage(Page[Alert]):
     next_since: str
     """Pass it as `since` to get what changes after this answer."""
-
-
-class Incident(Described):
-    """What one visit would put right: one alert, or all those of a station that failed as a whole."""
-
-    id: str
-    station: str
-    station_name: str | None
-    district: str | None
-    route: str | None
-    milepost: float | None
-    state: State
-    status: AlertStatus
-    kind: Kind
-    severity: Severity
-    reason: str
-    started_at: datetime
-    alerts: list[Alert]
 
 
 class Findings(Places):
@@ -165,16 +145,6 @@ def get_alert(context: Context, alert: int) -> AlertDetail:
     return AlertDetail(**dict(shown(context, row)), trail=trail)
 
 
-def list_incidents(context: Context, query: Findings) -> Page[Incident]:
-    """Every open or acknowledged incident, the worst first and then the oldest."""
-    selection = Selection({**query.selection().any_of, "state": UNCLOSED}, query.q)
-    groups: dict[tuple[str, str], list[Alert]] = {}
-    for row in reversed(alert_lists.find_alerts(context.connection, selection)):
-        groups.setdefault((row["station"], row["incident"] or str(row["id"])), []).append(shown(context, row))
-    incidents = [_incident(name, alerts) for (_, name), alerts in groups.items()]
-    return Page(items=sorted(incidents, key=lambda one: (_rank(one), one.started_at, one.id)))
-
-
 def count_unclosed(context: Context) -> dict[str, int]:
     """Open and acknowledged alerts, by severity."""
     return dict.fromkeys(get_args(Severity), 0) | alert_lists.count_unclosed(context.connection)
@@ -215,6 +185,7 @@ def shown(context: Context, row: Row) -> Alert:
         {
             **row,
             **{name: context.time(row[name]) for name in times},
+            "incident": row["incident"] and str(row["incident"]),
             "column": finding.column,
             "label": column_label(finding.column),
             "reason": explain(finding, context.units, context.zone),
@@ -236,18 +207,3 @@ def _size(context: Context, finding: verdicts.Alert, name: str) -> tuple[float |
     if quantity == "ratio":
         return round(finding.size, 3), "ratio"
     return (finding.size, "h") if quantity == "hours" else (None, None)
-
-
-def _rank(one: Alert | Incident) -> tuple[bool, int, bool]:
-    return one.status == "suspect", -get_args(Severity).index(one.severity), one.status == "silent"
-
-
-def _incident(name: str, alerts: list[Alert]) -> Incident:
-    worst = min(alerts, key=_rank)
-    started_at, reason = min(alert.started_at for alert in alerts), worst.reason
-    if len(alerts) > 1:
-        what = "have sent nothing" if worst.kind == "silent" else "repeat the same values"
-        reason = f"{len(alerts)} sensors of the station {what}, since {started_at.day} {started_at:%B}."
-    state = "open" if any(alert.state == "open" for alert in alerts) else "acknowledged"
-    facts = {"id": name, "state": state, "reason": reason, "started_at": started_at, "alerts": alerts}
-    return Incident.model_validate(dict(worst) | facts)

@@ -11,6 +11,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import Field
 
+from rwis.detection.alerts.incidents import WHOLE_STATION
 from rwis.detection.verdicts import STATUSES
 from rwis.errors import InputError
 from rwis.services.context import Context
@@ -43,7 +44,7 @@ class ReportQuery(Places):
 
 @dataclass
 class Tally:
-    """Some sensors' figures. Hours are summed over them; a station that failed as a whole is one fault."""
+    """Some sensors' figures. Hours are summed over them; an incident is one fault."""
 
     sensors: int = 0
     hours: int = 0
@@ -108,7 +109,7 @@ class Report:
 
 
 def network_report(context: Context, query: ReportQuery) -> Report:
-    """Of RWIS stations. A fault is an alert that was confirmed, and neither dismissed nor withdrawn."""
+    """Of RWIS stations. A fault is an incident that was confirmed, and neither dismissed nor withdrawn."""
     start, end, hours = _period(context, query)
     places = Selection({**query.selection("variable").any_of, "station_kind": ["rwis"]}, query.q)
     stations = {row["id"]: row for row in sensor_lists.find_stations(context.connection, places)}
@@ -181,10 +182,12 @@ def _period(context: Context, query: ReportQuery) -> tuple[date, date, range]:
 def _charge(sensors: dict[str, Tally], faults: list[sa.RowMapping], hours: range) -> None:
     # An onset is an estimate, and may reach back into the sensor's fault before.
     counted: dict[str, int] = {}
+    confirmed: dict[str, int] = {}
     for row in sorted(faults, key=lambda row: row["started_at"]):
         sensor, cleared = row["sensor"], row["cleared_at"]
         ended = cleared is not None and cleared <= hours.stop
-        sensors[sensor].repairs[_fault(row)] = max(cleared - row["confirmed_at"], 0) if ended else None
+        since = confirmed.setdefault(_fault(row), row["confirmed_at"])
+        sensors[sensor].repairs[_fault(row)] = max(cleared - since, 0) if ended else None
         first = max(row["started_at"], counted.get(sensor, hours.start))
         stop = cleared if ended else hours.stop
         if row["kind"] != "silent" and stop > first:
@@ -195,8 +198,9 @@ def _charge(sensors: dict[str, Tally], faults: list[sa.RowMapping], hours: range
 def _offenders(faults: list[sa.RowMapping]) -> list[Offender]:
     kinds: dict[tuple[str, str | None], dict[str, str]] = defaultdict(dict)
     for row in faults:
-        column = None if row["incident"] else split_id(row["sensor"])[1]
-        kinds[row["station"], column][_fault(row)] = row["kind"]
+        whole = row["cause"] in WHOLE_STATION
+        column = None if whole else split_id(row["sensor"])[1]
+        kinds[row["station"], column][f"{_fault(row)} {row['raised_at']}"] = row["kind"]
     found = [
         Offender(station, column, len(own), sorted(set(own.values())))
         for (station, column), own in kinds.items()
@@ -213,7 +217,7 @@ def _grouped(sensors: dict[str, Tally], key: Callable[[str], str]) -> dict[str, 
 
 
 def _fault(row: sa.RowMapping) -> str:
-    return f"{row['station']} {row['incident'] or row['id']}"
+    return str(row["incident"])
 
 
 def _variable(sensor: str) -> str:

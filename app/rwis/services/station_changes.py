@@ -6,12 +6,13 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from rwis.errors import ConflictError, InputError
-from rwis.services.actions import close_all
+from rwis.services.actions import close_all, close_reports
 from rwis.services.context import Context
 from rwis.services.queries import Given, Name, StationKind
 from rwis.services.stations import StationDetail, get_station, station_row
 from rwis.sources.limits import ID_CHARACTERS
 from rwis.store import sensor_lists, stations
+from rwis.store.incidents.regroup import regroup
 from rwis.store.selection import Selection
 from rwis.weather.stations import station_table
 
@@ -62,6 +63,7 @@ def change_station(context: Context, station: str, facts: StationFacts) -> Stati
         stations.move_station(context.connection, station, lat, lon, facts.elevation, context.actor)
     if changes := facts.model_dump(exclude_unset=True, exclude=_PLACE):
         stations.correct_station(context.connection, station, changes)
+    regroup(context.connection)
     return get_station(context, station)
 
 
@@ -69,6 +71,7 @@ def retire_station(context: Context, station: str) -> StationDetail:
     """Its history stays, and its open alerts are resolved."""
     stations.retire_station(context.connection, station, context.actor)
     close_all(context, Selection({"station": [station]}), "retired", None)
+    close_reports(context, station, None, "retired", None, context.hour)
     return get_station(context, station)
 
 

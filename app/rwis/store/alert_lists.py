@@ -1,7 +1,10 @@
 """Alerts with their stations, as people and pollers ask for them."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
+from rwis.store import dialect
 from rwis.store.alerts import UNCLOSED
 from rwis.store.lookup import Lookup, Row, word
 from rwis.store.selection import Selection
@@ -47,6 +50,11 @@ def find_alerts(
     else:
         query = query.where(alerts.c.sequence.between(changed[0] + 1, changed[1])).order_by(alerts.c.sequence)
     return list(connection.execute(query).mappings())
+
+
+def alerts_numbered(connection: sa.Connection, numbers: Collection[int]) -> dict[int, sa.RowMapping]:
+    query = _ALERTS.where(dialect.among(connection, alerts.c.id, numbers))
+    return {row["id"]: row for row in connection.execute(query).mappings()}
 
 
 def find_alert(connection: sa.Connection, alert: int) -> Row | None:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from datetime import UTC, datetime
 from typing import Any
 
@@ -15,16 +15,6 @@ from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
 
 UNCLOSED = ("open", "acknowledged")
-
-
-@dataclass(frozen=True)
-class News:
-    """An open alert that has just been raised, or confirmed, or both."""
-
-    id: int
-    alert: Alert
-    raised: bool
-    confirmed: bool
 
 
 def last_sequence(connection: sa.Connection) -> int:
@@ -58,6 +48,10 @@ def restamp_stations(connection: sa.Connection, stations: Collection[str]) -> No
         _update(connection, [{"number": number} for number in connection.scalars(query)])
 
 
+def assign_alerts(connection: sa.Connection, incident_of: dict[int, int]) -> None:
+    _update(connection, [{"number": alert, "incident": one} for alert, one in incident_of.items()])
+
+
 def as_alert(row: sa.Row[Any]) -> Alert:
     return Alert(**{field.name: getattr(row, field.name) for field in fields(Alert)})
 
@@ -85,10 +79,11 @@ def open_alerts(connection: sa.Connection) -> list[sa.Row[Any]]:
     return list(connection.execute(alerts.select().where(alerts.c.state.in_(UNCLOSED)).order_by(alerts.c.id)))
 
 
-def record_alerts(connection: sa.Connection, found: Collection[Alert], since: int) -> list[News]:
+def record_alerts(connection: sa.Connection, found: Collection[Alert], since: int) -> None:
     """Make the stored alerts agree with `found`: all that the engine had open from the hour `since` on.
 
     When hours are scored again an alert keeps its id, even if the hour that raised it has shifted.
+    `incidents.regroup` must follow.
     """
     lock_alerts(connection)
     carried = {alert.sensor for alert in found if alert.raised_at < since}
@@ -96,7 +91,7 @@ def record_alerts(connection: sa.Connection, found: Collection[Alert], since: in
     query = alerts.select().where(recent | dialect.among(connection, alerts.c.sensor, carried))
     pairs, new, lost = _match(found, connection.execute(query.order_by(alerts.c.id)).all(), since)
 
-    news, updates, trail = [], [], []
+    updates, trail = [], []
     for alert, row in pairs:
         state = row.state if row.closed_by else _state(alert, row.acknowledged_by)
         columns = _columns(alert) | {"state": state, "withdrawn": False}
@@ -104,10 +99,7 @@ def record_alerts(connection: sa.Connection, found: Collection[Alert], since: in
             columns["cleared_at"] = row.cleared_at
         if any(getattr(row, name) != value for name, value in columns.items()):
             updates.append(columns | {"number": row.id})
-            actions = _actions(alert, row)
-            trail += [(row.id, action) for action in actions]
-            if state in UNCLOSED and actions:
-                news.append(News(row.id, alert, "reopened" in actions, "confirmed" in actions))
+            trail += [(row.id, action) for action in _actions(alert, row)]
     _update(connection, updates)
 
     updates = []
@@ -121,12 +113,9 @@ def record_alerts(connection: sa.Connection, found: Collection[Alert], since: in
 
     for number, alert in zip(_insert(connection, new), new, strict=True):
         trail += [(number, action) for action in _actions(alert, None)]
-        if alert.cleared_at is None:
-            news.append(News(number, alert, True, alert.confirmed_at is not None))
     if trail:
         entries = [{"alert": number, "action": action} for number, action in trail]
         connection.execute(alert_trail.insert().values(at=datetime.now(UTC)), entries)
-    return news
 
 
 def _match(

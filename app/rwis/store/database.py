@@ -15,7 +15,7 @@ from rwis.store import dialect
 if TYPE_CHECKING:
     from alembic.config import Config
 
-REVISION = "0001"
+REVISION = "0003"
 """The newest migration. Knowing it spares most starts the import of Alembic."""
 
 
@@ -110,6 +110,8 @@ def _revision(connection: sa.Connection) -> str | None:
 def _migrate(connection: sa.Connection) -> None:
     from alembic import command
 
+    from rwis.store.incidents.upgrade import group_stored_alerts
+
     found = _revision(connection)
     if found is not None and found > REVISION:
         raise ConflictError(
@@ -117,6 +119,8 @@ def _migrate(connection: sa.Connection) -> None:
             "Upgrade rwis-monitor, or restore the backup made before the upgrade."
         )
     command.upgrade(alembic_config(connection), "head")
+    # This needs today's code, and so today's schema.
+    group_stored_alerts(connection)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rwis.store import dialect
 from rwis.store.alerts import lock_alerts
-from rwis.store.tables import alert_sequence, alerts, readings, verdicts
+from rwis.store.tables import alert_sequence, alerts, incidents, readings, verdicts
 
 
 def delete_readings(connection: sa.Connection, numbers: Collection[int], before: datetime) -> int:
@@ -22,9 +22,16 @@ def delete_verdicts(connection: sa.Connection, numbers: Collection[int], before:
 
 
 def delete_closed_alerts(connection: sa.Connection, before: int) -> int:
-    """Their trails go with them."""
+    """An incident goes whole, with its alerts and all their trails, or not at all."""
     lock_alerts(connection)
-    count = connection.execute(alerts.delete().where(alerts.c.cleared_at < before)).rowcount
+    # Those merged into another hold some of its notes.
+    kept = sa.select(incidents.c.id).where(
+        incidents.c.cleared_at.is_(None) | (incidents.c.cleared_at >= before)
+    )
+    alone = incidents.c.merged_into.is_(None) | incidents.c.merged_into.not_in(kept.correlate(None))
+    connection.execute(incidents.delete().where(incidents.c.cleared_at < before, alone))
+    loose = ~sa.exists().where(incidents.c.id == alerts.c.incident)
+    count = connection.execute(alerts.delete().where(alerts.c.cleared_at < before, loose)).rowcount
     # The sequence is also the ETag of the lists of alerts.
     connection.execute(alert_sequence.update().values(last=alert_sequence.c.last + count))
     return count

@@ -19,7 +19,7 @@ _OF_STATIONS = {
 
 @dataclass(frozen=True)
 class Selection:
-    any_of: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    any_of: Mapping[str, Sequence[str | int]] = field(default_factory=dict)
     """By field, the values of which a row must have one."""
     search: str | None = None
     """Part of a station's id or name, in any letter case, with or without accents."""

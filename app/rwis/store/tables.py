@@ -8,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     Double,
     ForeignKey,
     Index,
@@ -136,6 +137,7 @@ alerts = Table(
     _flag("withdrawn"),  # resolved because late or corrected readings took its evidence away
     _required("station", Name, index=True),
     _required("variable", Text),
+    Column("incident", Integer, index=True),  # incidents.id, set in the transaction that adds the alert
     # From here on, the fields of `detection.verdicts.Alert`.
     _required("sensor", Name, index=True),
     _required("cause", Text),
@@ -148,7 +150,7 @@ alerts = Table(
     _required("severity", Text),
     _required("neighbours", Integer),
     _required("detail", Text),
-    Column("incident", Text),
+    Column("outage", Text, index=True),
 )
 
 alert_trail = Table(
@@ -163,7 +165,87 @@ alert_trail = Table(
 )
 
 # One row. Its lock is held until commit, so alerts' sequence numbers become visible in order.
-alert_sequence = Table("alert_sequence", metadata, _serial(), _required("last", BigInteger))
+alert_sequence = Table(
+    "alert_sequence",
+    metadata,
+    _serial(),
+    _required("last", BigInteger),
+    _required("last_incident", BigInteger, server_default="0"),
+    # How far the incidents have taken in the alerts' changes, and their trails.
+    _required("grouped_sequence", BigInteger, server_default="0"),
+    _required("grouped_trail", Integer, server_default="0"),
+)
+
+# What people decided about an incident, and a summary of its alerts that lists can be sorted and filtered by.
+incidents = Table(
+    "incidents",
+    metadata,
+    _serial(),
+    _required("sequence", BigInteger, unique=True),  # of its last change, in order of commit
+    _required("changed_at", Instant),
+    _required("state", Text, index=True),  # open, acknowledged, resolved or dismissed
+    Column("outcome", Text),  # once closed: cleared, fixed, dismissed, retired, withdrawn or merged
+    Column("acknowledged_by", Text),
+    Column("closed_by", Text),
+    Column("merged_into", Integer, index=True),
+    _required("failed_repairs", Integer),  # how often it came back after it was marked fixed
+    Column("work_order", Text),
+    Column("deferred_until", Date),
+    _required("station", Name, index=True),  # of an outage, the first
+    _required("instrument", Text),
+    _required("family", Text),  # a `detection.alerts.incidents.Family`
+    _required("opened_at", Integer),
+    _required("returns", Integer),
+    # From here on, of the last time that it stood open.
+    Column("column", Text),
+    _required("stations", Integer),
+    _required("kind", Text),
+    _required("status", Text),
+    Column("usual_queue", Text),  # unless it is put off or paused; null once closed
+    _required("severity", Text),
+    _required("started_at", Integer),
+    _required("raised_at", Integer),
+    Column("confirmed_at", Integer),
+    Column("cleared_at", Integer, index=True),
+    _flag("near_freezing"),
+    _required("wrong_side_hours", Integer),
+    _required("priority", Text),
+    _required("harm", Integer),
+    _required("grounds", Json),
+    sqlite_autoincrement=True,
+)
+
+# Its ids rise in order of commit.
+incident_trail = Table(
+    "incident_trail",
+    metadata,
+    _serial(),
+    _required("incident", Integer, ForeignKey("incidents.id", ondelete="CASCADE"), index=True),
+    _required("at", Instant),
+    Column("hour", Integer),  # that a finding is about; null for a person's act
+    Column("actor", Text),  # a token's name; null for the scoring job
+    _required("action", Text),
+    Column("event", Text),  # for other systems: opened, confirmed, changed, reopened or cleared
+    Column("about", Text),  # the one station or sensor that an act was limited to
+    Column("note", Text),
+    sqlite_autoincrement=True,
+)
+
+# What people saw. Each joins an incident as an alert does, and only a person closes it.
+fault_reports = Table(
+    "fault_reports",
+    metadata,
+    _serial(),
+    Column("incident", Integer, ForeignKey("incidents.id", ondelete="CASCADE"), index=True),
+    _required("station", Name, ForeignKey("stations.id"), index=True),
+    _required("part", Text),  # a column, or else an instrument
+    _required("note", Text),
+    _required("severity", Text),
+    _required("raised_at", Integer),
+    Column("cleared_at", Integer),
+    _required("state", Text),  # open, resolved or dismissed
+    Column("closed_by", Text),
+)
 
 orders = Table(
     "orders",

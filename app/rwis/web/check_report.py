@@ -4,16 +4,17 @@ import base64
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
-from rwis.detection.alerts.sentences import explain
-from rwis.detection.verdicts import STATUSES, WHY, Alert, Severity, Verdicts
+from rwis.detection.alerts import briefing
+from rwis.detection.alerts.ledger import Entry, by_harm
+from rwis.detection.coverage import Gap, unchecked_share
+from rwis.detection.verdicts import STATUSES, WHY, Alert, Verdicts
 from rwis.weather.grid import time_of
 from rwis.weather.sensors import Mask
 from rwis.weather.stations import station_table
@@ -22,7 +23,7 @@ from rwis.web.plots import Shade, Trace, hours_around, plot_data
 from rwis.web.rendering import STATIC, render
 
 MOST_LISTED = 2000
-"""Incidents, the worst first. alerts.csv holds them all."""
+"""Incidents, the worst first. incidents.csv holds them all."""
 _PLOTTED_HOURS = 400_000
 """In all plots together, which bounds the file at a few megabytes."""
 _LEAST_HOURS, _MOST_HOURS = 7 * 24, 60 * 24
@@ -32,38 +33,25 @@ _SCRIPTS = ("vendor/uplot/uPlot.iife.min.js", "vendor/leaflet/leaflet.js", "plot
 _LICENCES = ("vendor/uplot/LICENSE", "vendor/leaflet/LICENSE")
 
 
-@dataclass
-class _Incident:
-    alerts: list[Alert]
-
-    @property
-    def first(self) -> Alert:
-        return self.alerts[0]
-
-    @property
-    def status(self) -> str:
-        return self.first.status
-
-    @property
-    def cleared_at(self) -> int | None:
-        return None if self.first.cleared_at is None else max(alert.cleared_at or 0 for alert in self.alerts)
-
-
 def write_check_report(
     path: Path,
     verdicts: Verdicts,
-    alerts: Sequence[Alert],
+    entries: Sequence[Entry],
+    gaps: Sequence[Gap],
     neighbours: Mapping[str, Sequence[str]],
     stations: pd.DataFrame,
     units: UnitSystem,
     zone: ZoneInfo,
 ) -> None:
     scored = range(verdicts.start, verdicts.start + verdicts.status.shape[1])
-    sites, incidents = _sites(stations, verdicts), _incidents(alerts)
-    listed = incidents[:MOST_LISTED]
+    sites, incidents = _sites(stations, verdicts), by_harm(entries)
+    listed = [entry.name for entry in incidents[:MOST_LISTED]]
+    groups: dict[str | None, list[Entry]] = {queue: [] for queue in ("outage", "truck", "desk", "look", None)}
+    for entry in incidents:
+        groups[entry.latest.queue].append(entry)
     most = min(max(_PLOTTED_HOURS // max(len(listed), 1), _LEAST_HOURS), _MOST_HOURS)
     shades = defaultdict(list)
-    for alert in alerts:
+    for alert in (alert for entry in entries for alert in entry.incident.alerts):
         shades[alert.sensor].append(Shade(alert.started_at, alert.cleared_at, alert.kind, alert.status))
 
     def plot(alert: Alert) -> dict[str, Any] | None:
@@ -87,28 +75,18 @@ def write_check_report(
         counts=dict(zip(STATUSES, np.bincount(last, minlength=len(STATUSES)).tolist(), strict=True)),
         sites=sites,
         places=_places(sites, _marks(verdicts, monitored, incidents)),
-        incidents=incidents,
-        listed=listed,
+        groups=groups,
+        total=len(incidents),
+        listed=set(listed),
+        first=next(iter(listed), None),
+        gaps=gaps,
+        unchecked=unchecked_share(verdicts),
         plot=plot,
         time=lambda hour: time_of(hour).astimezone(zone),
-        reason=lambda alert: explain(alert, units, zone),
+        briefing=briefing,
+        units=units,
     )
     path.write_text(page, "utf-8")
-
-
-def _incidents(alerts: Sequence[Alert]) -> list[_Incident]:
-    """Those still open first, then the worst, then the oldest."""
-
-    def rank(alert: Alert) -> tuple[bool, bool, int, bool, int]:
-        ended, unconfirmed = alert.cleared_at is not None, alert.confirmed_at is None
-        severity = get_args(Severity).index(alert.severity)
-        return ended, unconfirmed, -severity, alert.kind == "silent", alert.started_at
-
-    groups: dict[object, list[Alert]] = defaultdict(list)
-    for place, alert in enumerate(sorted(alerts, key=rank)):
-        # Sensors that came back with their station are no part of what is still wrong there.
-        groups[alert.station, alert.incident or place, alert.cleared_at is None].append(alert)
-    return [_Incident(group) for group in groups.values()]
 
 
 def _hours(alert: Alert, scored: range, most: int) -> range:
@@ -126,11 +104,12 @@ def _sites(stations: pd.DataFrame, verdicts: Verdicts) -> dict[str, dict[Any, An
     return {row["station"]: row for row in table.astype(object).where(table.notna(), None).to_dict("records")}
 
 
-def _marks(verdicts: Verdicts, monitored: Mask, incidents: Sequence[_Incident]) -> dict[str, str]:
+def _marks(verdicts: Verdicts, monitored: Mask, incidents: Sequence[Entry]) -> dict[str, str]:
     """How each monitored station stands at the last hour: as its worst open incident, if it has one."""
     stations = np.array(verdicts.sensors.stations, object)
     sound = monitored & (verdicts.status[:, -1] == STATUSES.index("ok"))
-    worst = {one.first.station: one.status for one in reversed(incidents) if one.cleared_at is None}
+    unclosed = [entry.latest for entry in reversed(incidents) if entry.latest.cleared_at is None]
+    worst = {station: spell.status for spell in unclosed for station in spell.stations}
     return dict.fromkeys(stations[monitored], "unchecked") | dict.fromkeys(stations[sound], "ok") | worst
 
 

@@ -27,7 +27,6 @@ _NAMING_HOURS = 24
 _YOUNG_HOURS = 48
 _GROWTH = 2
 """A dismissed finding is news again at this many times its size."""
-_WHOLE_STATION = ("frozen_station", "silent_station")
 _SIZE_CHANGE = 0.2
 """A size is revised only when it moves by this share, so that pollers see no change every hour."""
 
@@ -142,14 +141,4 @@ class AlertBook:
                 (~np.isnan(self.scene.neighbours.around.trusted[others[others >= 0], now.column])).sum()
             ),
             detail=detail or known.detail,
-            incident=None
-            if cause.name == "silent"
-            else known.incident or self._incident(row, cause.name, hour),
         )
-
-    def _incident(self, row: int, cause: str, hour: int) -> str | None:
-        if cause not in _WHOLE_STATION:
-            return None
-        station = self.sensors.stations[row]
-        fellows = (a.incident for a in self.open.values() if a.cause == cause and a.station == station)
-        return next(filter(None, fellows), f"{station}@{hour}")

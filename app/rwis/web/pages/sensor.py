@@ -7,6 +7,7 @@ from rwis.errors import NotFoundError
 from rwis.services.alerts import Alert, AlertQuery, get_alert, list_alerts
 from rwis.services.context import Context
 from rwis.services.history import HistoryQuery, sensor_history
+from rwis.services.incidents import brief_incident
 from rwis.services.maintenance import WindowQuery, list_windows
 from rwis.services.queries import Id
 from rwis.services.sensors import sensor_status
@@ -65,6 +66,7 @@ def sensor_page(visit: Reader, id: str) -> Response:
             stations=stations,
             focus=focus,
             alert=alert,
+            incident=brief_incident(context, int(alert.incident)) if alert and alert.incident else None,
             alerts=alerts,
             outside=trace.outside(shade.start, shade.stop) if trace and shade and not focus.days else (0, 0),
             plot=trace and plot_data(trace, neighbours, shades, context.units, context.zone),

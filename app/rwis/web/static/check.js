@@ -7,7 +7,7 @@
 
   function show(wanted) {
     for (const finding of findings) finding.hidden = !wanted(finding);
-    for (const list of document.querySelectorAll(".list")) {
+    for (const list of document.querySelectorAll(".list:has(.finding)")) {
       const count = list.querySelectorAll("details:not([hidden])").length;
       list.hidden = !count;
       list.parentElement.querySelector(".number").textContent = count.toLocaleString("en-US");

@@ -1,0 +1,86 @@
+"""Which checks could not run, and why. Where nothing was checked, no alert is no good news."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
+from rwis.weather.stations import station_table
+from rwis.weather.variables import VARIABLES
+
+_PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "no_position")
+"""Reasons that pass by themselves, or that have a gap of their own below."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    checks: str
+    """What could not run, and for how many stations or sensors."""
+    why: str
+    stations: list[str]
+    """Empty where it holds for the whole network."""
+
+
+def unchecked_share(verdicts: Verdicts) -> float:
+    """Of the readings."""
+    read = ~np.isnan(verdicts.observed)
+    return float((verdicts.status[read] == STATUSES.index("unchecked")).mean()) if read.any() else 1.0
+
+
+def gaps(
+    verdicts: Verdicts, stations: pd.DataFrame, *, began_trained: bool, ended_trained: bool
+) -> list[Gap]:
+    """The last two say whether a trained model scored the first hour, and the last."""
+    sensors = verdicts.sensors
+    table = station_table(stations, sensors.stations).set_index("station")
+    table = table[table.index.isin(sensors.stations) & (table["kind"] == "rwis")]
+    placed = table["lat"].notna() & table["lon"].notna()
+    found = []
+    if names := list(table.index[~placed]):
+        found.append(
+            Gap(
+                f"Nothing was compared with neighbours at {_of(names, table)}",
+                "They have no position, so offsets, drift, late clocks and missed rain or ice go unseen "
+                "there. Give a stations file with lat and lon.",
+                names,
+            )
+        )
+    if names := list(table.index[placed & table["elevation"].isna()]):
+        found.append(
+            Gap(
+                f"The recorded height was not checked at {_of(names, table)}",
+                "They have none. Give an elevation in the stations file.",
+                names,
+            )
+        )
+    if not began_trained:
+        found.append(
+            Gap(
+                f"The trained predictors did not run {'at first' if ended_trained else 'at all'}",
+                "Training takes a week of readings. Until then only the rule checks and a plain comparison "
+                "with neighbours run, which miss small faults.",
+                [],
+            )
+        )
+
+    read = ~np.isnan(verdicts.observed)
+    monitored = np.isin(np.array(sensors.stations, object), table.index)
+    for reason in (name for name in UNCHECKED if name not in _PASSING):
+        hours = (read & (verdicts.why == WHY[reason])).sum(axis=1)
+        if rows := np.flatnonzero(monitored & (2 * hours > read.sum(axis=1))).tolist():
+            counts = Counter(sensors.variables[row].name for row in rows)
+            which = ", ".join(f"{count:,} of {VARIABLES[name].label}" for name, count in counts.most_common())
+            found.append(
+                Gap(
+                    f"Some sensors were unchecked in most hours ({which})",
+                    UNCHECKED[reason],
+                    sorted({sensors.stations[row] for row in rows}),
+                )
+            )
+    return found
+
+
+def _of(names: list[str], table: pd.DataFrame) -> str:
+    return "any station" if len(names) == len(table) else f"{len(names):,} of {len(table):,} stations"

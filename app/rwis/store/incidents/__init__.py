@@ -1,0 +1,1 @@
+"""Stored incidents: kept in step with the alerts, under ids that last."""
