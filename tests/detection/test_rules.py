@@ -57,6 +57,18 @@ def test_one_impossible_reading_is_suspect_and_clears_after_a_clean_day():
     )
 
 
+def test_flagged_readings_between_the_hours_add_up_to_a_spikes_alert():
+    def alerts(hours):
+        grid = grid_of(A__road_temp=WAVE)
+        grid.passed_over = {("A.road_temp", START + hour): 6.0 + hour for hour in hours}
+        return [
+            (one.kind, one.started_at - START, one.raised_at - START, one.size) for one in run(grid).alerts
+        ]
+
+    assert alerts([2, 6, 10, 14]) == [("spikes", 2, 14, 20)]
+    assert alerts([2, 6, 10]) == alerts([2, 3, 4, 5, 6]) == []
+
+
 def test_a_device_s_own_error_is_quoted():
     grid = grid_of(A__road_temp=[np.nan] * 10)
     grid.errors = {("A.road_temp", hour): "cut cable" for hour in range(START, START + 10)}

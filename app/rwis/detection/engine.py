@@ -28,6 +28,8 @@ class Scored:
     verdicts: Verdicts
     alerts: list[Alert]
     """Every alert that was open at some time in the block, as it stands at the end."""
+    stages: list[tuple[int, Alert]]
+    """Each hour in which an open alert was raised or revised, and the alert as it stood then."""
 
 
 def score(
@@ -52,7 +54,7 @@ def score(
 
     arrivals = _arrivals(grid, state)
     step = max(_CELLS_PER_PASS // max(len(grid.sensors), 1), 24)
-    parts, closed = [], []
+    parts, closed, stages = [], [], []
     for start, stop in pairwise(sorted({*arrivals, *range(grid.start, grid.stop, step), grid.stop})):
         state = enrol(state, arrivals.get(start, []), stations)
         if not len(state.sensors):
@@ -65,10 +67,11 @@ def score(
         state = scoring.state()
         parts.append(scoring.verdicts)
         closed += scoring.book.closed
+        stages += scoring.stages
     references = set(stations["station"][stations["kind"] == "awos"])
     alerts = [alert for alert in closed + state.alerts if alert.station not in references]
     alerts.sort(key=lambda alert: (alert.raised_at, alert.sensor))
-    return Scored(state, Verdicts.joined(state.sensors, grid.start, grid.hours, parts), alerts)
+    return Scored(state, Verdicts.joined(state.sensors, grid.start, grid.hours, parts), alerts, stages)
 
 
 def _arrivals(grid: Grid, state: State) -> dict[int, list[str]]:

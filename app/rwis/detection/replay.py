@@ -22,6 +22,8 @@ class Replayed:
     verdicts: Verdicts
     alerts: list[Alert]
     state: State
+    stages: list[tuple[int, Alert]]
+    """As in `Scored`."""
     first_model: Model | None = None
     """What was trained on the hours before `train_until`."""
 
@@ -57,7 +59,7 @@ def replay(
         first_model = train(history(start), stations, tuning, progress=progress)
     model = first_model
     due = next_training(model, tuning, began=start)
-    state, hour, parts = State.blank(start), start, []
+    state, hour, parts, stages = State.blank(start), start, [], []
     alerts: dict[tuple[str, int], Alert] = {}
     while hour < grid.stop:
         if hour >= due:
@@ -76,10 +78,12 @@ def replay(
         scored = score(model, state, block, stations, tuning, progress=overall)
         state, hour = scored.state, block.stop
         parts.append(scored.verdicts)
+        stages += scored.stages
         alerts |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
     return Replayed(
         Verdicts.joined(state.sensors, start, grid.stop - start, parts),
         list(alerts.values()),
         state,
+        stages,
         first_model,
     )

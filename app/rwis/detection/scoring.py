@@ -14,7 +14,7 @@ from rwis.detection.model import Model
 from rwis.detection.roster import start_afresh
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.verdicts import STATUSES, WHY, OperatorAction, Verdicts
+from rwis.detection.verdicts import STATUSES, WHY, Alert, OperatorAction, Verdicts
 from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor, Window
 from rwis.predictors.neighbours.inputs import SPEED
 from rwis.predictors.neighbours.live import NeighbourPredictor
@@ -44,6 +44,8 @@ class Scoring:
         self.verdicts = Verdicts.joined(sensors, grid.start, grid.hours)
         self.verdicts.observed[:] = grid.of(sensors)
         self.impossible, self.errors = _by_hour(grid.impossible, sensors), _by_hour(grid.errors, sensors)
+        self.passed_over = _by_hour(grid.passed_over, sensors)
+        self.flagged = _by_hour(dict.fromkeys(grid.flagged), sensors)
         self.actions = [
             (action, rows)
             for action in actions
@@ -68,6 +70,8 @@ class Scoring:
         for check in CHECKS:
             scene.checks.append(check(scene, self.memory[check.name]))
         self.book = AlertBook(scene, state.alerts)
+        self.stages: list[tuple[int, Alert]] = []
+        self._staged = dict(self.book.open)
 
     def state(self) -> State:
         scene, window = self.scene, Window.empty(len(self.scene.sensors))
@@ -85,6 +89,7 @@ class Scoring:
         scene.window.standing[:, column] = np.where(
             broken | paused, BARRED, np.where(notes.doubted, DOUBTED, TRUSTED)
         )
+        scene.window.standing[list(self.flagged.get(hour, ())), column] = BARRED
         for predictor in self.predictors:
             predictor.predict(column)
 
@@ -108,6 +113,7 @@ class Scoring:
             seen=~np.isnan(self.verdicts.observed[:, offset]),
             errors=self.errors.get(hour, {}),
             impossible=self.impossible.get(hour, {}),
+            passed_over=self.passed_over.get(hour, {}),
             paused=paused,
             residual=residual,
             sigma=window.sigma[:, column],
@@ -170,6 +176,9 @@ class Scoring:
         status = np.where(why == WHY[""], _STATUS["ok"], _STATUS["unchecked"])
         for row, alert in self.book.open.items():
             status[row] = _STATUS[alert.status]
+            if self._staged.get(row) is not alert:
+                self._staged[row] = alert
+                self.stages.append((now.hour, alert))
         status[maintained] = _STATUS["maintenance"]
         verdicts.status[:, at] = status
         verdicts.why[:, at] = np.where(status == _STATUS["unchecked"], why, WHY[""])

@@ -70,6 +70,8 @@ class Hour:
     errors: dict[int, str]
     impossible: dict[int, float]
     """By row: the device's own error, and a value out of range, from any reading of the hour."""
+    passed_over: dict[int, float]
+    """By row: how far from the hour's value a flagged reading was."""
     paused: Mask
     """Under maintenance, or retired."""
     residual: Floats

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from rwis.detection.checks.between_hours import BetweenHoursCheck
 from rwis.detection.checks.consistency import ConsistencyCheck
 from rwis.detection.checks.device import DeviceCheck
 from rwis.detection.checks.events.check import EventCheck
@@ -20,6 +21,7 @@ CHECKS: tuple[type[Check[Any]], ...] = (
     EventCheck,
     GrossErrorCheck,
     ConsistencyCheck,
+    BetweenHoursCheck,
     SilenceCheck,
 )
 

@@ -23,6 +23,6 @@ class Past:
     values: Floats
     """NaN where impossible, under an alert or under maintenance."""
     unconfirmed: Mask
-    """Left out of `values` only for an alert that closed unconfirmed, and may have been false."""
+    """Left out of `values` only for a flag, or an alert that closed unconfirmed: either may be false."""
     history: History
     panel: Panel

@@ -110,15 +110,15 @@ def _reported(grid: Grid) -> Grid:
     if len(rows) == len(seen):
         return replace(grid, start=grid.start + int(hours[0]), values=grid.values[:, hours[0] :])
     sensors = Sensors(grid.sensors.ids[row] for row in rows)
-    return Grid(
-        sensors, grid.start + int(hours[0]), grid.values[rows, hours[0] :], grid.impossible, grid.errors
+    return replace(
+        grid, sensors=sensors, start=grid.start + int(hours[0]), values=grid.values[rows, hours[0] :]
     )
 
 
 def _set_aside(
     grid: Grid, alerts: Sequence[Alert], actions: Sequence[OperatorAction]
 ) -> tuple[Mask, Mask, Mask]:
-    """Hours known to be bad, hours under an unconfirmed alert, and sensors whose alert was dismissed."""
+    """Hours known to be bad, those flagged or under an unconfirmed alert, and dismissed sensors."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
     accepted = np.zeros(len(grid.sensors), bool)
     dismissals: set[tuple[int, int | None]] = set()
@@ -146,6 +146,9 @@ def _set_aside(
     for (_, hour), row in zip(grid.errors, grid.sensors.rows(key[0] for key in grid.errors), strict=True):
         if row >= 0:
             barred[row, span(hour, hour + 1)] = True
+    for (_, hour), row in zip(grid.flagged, grid.sensors.rows(key[0] for key in grid.flagged), strict=True):
+        if row >= 0:
+            doubtful[row, span(hour, hour + 1)] = True
     return barred, doubtful, accepted
 
 

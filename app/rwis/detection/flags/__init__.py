@@ -1,0 +1,1 @@
+"""The verdict on a single reading, and the value to use in its place."""
