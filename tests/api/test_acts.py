@@ -58,9 +58,9 @@ def test_maintenance_covers_the_hour_in_which_it_ends(api, network):
 
 
 def test_a_correction_outlasts_the_feeds_next_pull(api, empty):
-    def listed(source, **facts):
+    def listed(source, by_hand=False, **facts):
         with empty.database.write() as connection:
-            save_stations(connection, pd.DataFrame([{"station": "A", **facts}]), source)
+            save_stations(connection, pd.DataFrame([{"station": "A", **facts}]), source, by_hand=by_hand)
         station = api.get("/stations/A")
         return [station[name] for name in ("name", "route", "district", "milepost")]
 
@@ -70,6 +70,8 @@ def test_a_correction_outlasts_the_feeds_next_pull(api, empty):
     assert listed(None, name="Old", district="2") == ["Right", None, "2", 1.0]
     assert listed("feed", **feed, milepost=7.0) == ["Right", None, "2", 7.0]
     assert listed(None, district="3")[2] == "3"
+    listed(None, by_hand=True, name="Newer")
+    assert listed("feed", **feed)[0] == "Newer"
 
 
 def test_search_ignores_letter_case_and_accents(api, empty):

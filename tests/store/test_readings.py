@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import sqlalchemy as sa
 from rwis.store import scoring, tables
-from rwis.store.readings import Saved, load_grid, load_readings, reading_span, save_readings
+from rwis.store.readings import Saved, load_grid, load_readings, save_readings
 from rwis.weather.grid import hour_of, hourly_grid
 
 NOON = datetime(2024, 1, 10, 12, tzinfo=UTC)
@@ -77,12 +77,6 @@ def test_a_corrected_value_takes_the_old_error_and_wording_away(database):
     )
     save(database, row(air_temp=1.0, surface_state="dry"))
     assert stored(database) == [row(air_temp=1.0, surface_state="dry", grip_error="x")]
-
-
-def test_a_stray_row_from_long_ago_is_not_where_the_readings_begin(database):
-    save(database, *(row(1440 * days, air_temp=1.0) for days in (-9000, -600, -300, 0, 5)))
-    with database.read() as connection:
-        assert reading_span(connection, NOON + DAY) == (NOON - 600 * DAY, NOON)
 
 
 def test_rows_without_a_value_are_no_readings(database):

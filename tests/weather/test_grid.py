@@ -9,7 +9,6 @@ from rwis.weather.grid import (
     hourly_grid,
     join_grids,
     last_closed_hour,
-    strays,
     time_of,
 )
 
@@ -56,12 +55,6 @@ def test_range_and_error_checks_see_every_reading():
     np.testing.assert_equal(grid.values[:, 0], [1, np.nan, 7])
     assert grid.impossible == {("A.road_temp", hour_of(NOON)): 997}
     assert grid.errors == {("A.road_temp_2", hour_of(NOON)): "cut cable"}
-
-
-def test_a_reset_logger_s_dates_are_strays_but_another_winter_is_not():
-    year = 365 * 24 * 60
-    times = readings([-20 * year, *range(200), *range(year, year + 100)])["time"]
-    assert np.flatnonzero(strays(times)).tolist() == [0]
 
 
 def test_grids_join_and_cut():

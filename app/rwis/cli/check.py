@@ -57,19 +57,16 @@ def check(
     from rwis.detection.coverage import gaps
     from rwis.detection.replay import replay
     from rwis.settings import load_settings
-    from rwis.weather.grid import first_hour_from, hourly_grid, strays
+    from rwis.weather.clock import describe_strays, strays
+    from rwis.weather.grid import first_hour_from, hourly_grid
     from rwis.web.check_report import write_check_report
 
     settings = load_settings()
     with progress_bars() as progress:
         table, sites = inputs.load(progress)
-        if (stray := strays(table["time"])).any():
+        if (stray := strays(table)).any():
             first = table[stray].iloc[0]
-            typer.echo(
-                f"Left out {stray.sum():,} readings dated months from all the others, such as "
-                f"{first['station']} at {first['time']:%Y-%m-%d %H:%M}. Was a logger's clock reset?",
-                err=True,
-            )
+            typer.echo(describe_strays(int(stray.sum()), first["station"], first["time"]), err=True)
             table = table[~stray]
         out.mkdir(parents=True, exist_ok=True)
         until = None if train_until is None else first_hour_from(train_until)

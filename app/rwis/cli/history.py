@@ -1,6 +1,6 @@
 """A stretch of a network's history, from files or else the database, for `evaluate` and `trial`."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rwis.cli.inputs import Inputs
@@ -34,38 +34,37 @@ def load_history(
 def _from_files(
     inputs: Inputs, since: datetime | None, until: datetime | None, progress: Progress
 ) -> "tuple[Grid, pd.DataFrame]":
-    from rwis.weather.grid import hourly_grid, strays
+    from rwis.weather.clock import strays
+    from rwis.weather.grid import hour_of, hourly_grid
 
     readings, stations = inputs.load(progress)
-    times = readings["time"][~strays(readings["time"])]
-    times = times[times < until] if until else times
-    span = (times.min(), times.max()) if len(times) else None
+    times = readings["time"][~strays(readings)]
+    span = range(hour_of(times.min()), hour_of(times.max()) + 1) if len(times) else range(0)
     return hourly_grid(readings, *_hours(span, since, until)), stations
 
 
 def _stored(
     settings: "Settings", since: datetime | None, until: datetime | None, progress: Progress
 ) -> "tuple[Grid, pd.DataFrame]":
-    from rwis.store.readings import load_grid, reading_span
+    from rwis.store.clock import hours_with_readings
+    from rwis.store.readings import load_grid
     from rwis.store.stations import load_stations
 
     with settings.database() as database, database.read() as connection:
-        span = reading_span(connection, until or datetime.now(UTC))
+        span = hours_with_readings(connection, back=None)
         return load_grid(connection, *_hours(span, since, until), progress), load_stations(connection)
 
 
-def _hours(
-    span: tuple[datetime, datetime] | None, since: datetime | None, until: datetime | None
-) -> tuple[int, int]:
+def _hours(span: range, since: datetime | None, until: datetime | None) -> tuple[int, int]:
     from rwis.weather.grid import hour_of
 
-    if span is None or (since and since > span[1]):
+    stop = min(span.stop, hour_of(until)) if until else span.stop
+    start = max(span.start, hour_of(since) if since else stop - _USUAL_HOURS)
+    if start >= stop:
         cause = (
             "between --since and --until" if since or until else "in the database; name files, or import some"
         )
         raise InputError(f"There are no readings {cause}.")
-    stop = min(hour_of(span[1]) + 1, hour_of(until)) if until else hour_of(span[1]) + 1
-    start = max(hour_of(span[0]), hour_of(since) if since else stop - _USUAL_HOURS)
     if stop - start > _MOST_HOURS:
         raise InputError("The readings span more than 20 years; narrow them with --since and --until.")
-    return start, max(start, stop)
+    return start, stop

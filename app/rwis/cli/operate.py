@@ -100,6 +100,7 @@ def score(
     from rwis.jobs.score import score_due
     from rwis.settings import load_settings
     from rwis.store.alerts import open_alerts
+    from rwis.store.scoring import stray_notices
     from rwis.weather.grid import time_of
 
     settings = load_settings()
@@ -107,7 +108,9 @@ def score(
         with progress_bars() as progress:
             hours = score_due(database, settings, until, progress, again=again)
         with database.read() as connection:
-            count = len(open_alerts(connection))
+            count, strays = len(open_alerts(connection)), stray_notices(connection)
+    for notice in strays:
+        typer.echo(notice, err=True)
     if hours:
         first, last = (f"{time_of(hour):%Y-%m-%d %H:%M}" for hour in (hours[0], hours[-1]))
         typer.echo(f"Scored {first} to {last} UTC. Open alerts: {count:,}.")

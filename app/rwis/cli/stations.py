@@ -35,7 +35,7 @@ def add(
     """Add a station, or set these facts of a known one."""
     import pandas as pd
 
-    from rwis.store.stations import save_stations
+    from rwis.store.stations import correct_station, save_stations
 
     if not station.strip():
         raise typer.BadParameter("the id is empty")
@@ -44,7 +44,9 @@ def add(
     facts = {"station": station.strip(), "name": name, "kind": kind and kind.value, "district": district}
     place = {"lat": lat, "lon": lon, "elevation": elevation, "route": route, "milepost": milepost}
     with transaction() as connection:
-        save_stations(connection, pd.DataFrame([facts | place]))
+        save_stations(connection, pd.DataFrame([facts | place]), by_hand=True)
+        given = {key: value for key, value in (facts | place).items() if value is not None}
+        correct_station(connection, str(given.pop("station")), given, "file")
     typer.echo(f"Saved {station}.")
 
 
@@ -56,7 +58,7 @@ def import_file(file: Path, mapping: inputs.MappingOption = None, prefix: inputs
 
     table = read_stations(file, mapping, prefix)
     with transaction() as connection:
-        save_stations(connection, table)
+        save_stations(connection, table, by_hand=True)
     typer.echo(f"Saved {len(table):,} station(s).")
 
 

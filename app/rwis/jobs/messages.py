@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from rwis.jobs.incident_messages import digest_of, link, open_incidents
-from rwis.jobs.saved import hours_with_readings
 from rwis.settings import Settings
 from rwis.store import heartbeats, outbox
+from rwis.store.clock import hours_with_readings
 from rwis.store.outbox import Message
 from rwis.store.scoring import position
 from rwis.store.versions import version_problem

@@ -1,12 +1,9 @@
-"""What training and scoring both start from: the stored hours, a saved model and saved state."""
+"""What training and scoring both start from: a saved model and saved state."""
 
 import logging
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
-
-import sqlalchemy as sa
 
 from rwis.detection.model import Model
 from rwis.detection.state import State
@@ -16,18 +13,10 @@ from rwis.settings import Settings
 from rwis.store.bundles import read_bundle
 from rwis.store.checkpoints import list_checkpoints
 from rwis.store.database import Database
-from rwis.store.readings import reading_span
 from rwis.store.versions import Version, report_damage
-from rwis.weather.grid import HALF_HOUR, hour_of, last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
 Loaded = TypeVar("Loaded")
-
-
-def hours_with_readings(connection: sa.Connection) -> range:
-    """From the first reading's hour to the last closed hour that has one."""
-    span = reading_span(connection, time_of(last_closed_hour(datetime.now(UTC))) + HALF_HOUR)
-    return range(0) if span is None else range(hour_of(span[0]), hour_of(span[1]) + 1)
 
 
 def load_model(database: Database, settings: Settings, version: Version) -> Model:

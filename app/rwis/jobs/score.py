@@ -16,13 +16,14 @@ from rwis.detection.state import State
 from rwis.detection.verdicts import Alert
 from rwis.jobs.incident_messages import incident_messages
 from rwis.jobs.model_schedule import ModelSchedule
-from rwis.jobs.saved import hours_with_readings, newest_state
+from rwis.jobs.saved import newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import outbox, scoring, verdicts
 from rwis.store.actions import load_actions, with_repairs_ahead
 from rwis.store.alerts import record_alerts
 from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
+from rwis.store.clock import hours_with_readings, stray_notice
 from rwis.store.database import Database
 from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import load_grid
@@ -44,9 +45,9 @@ def score_due(
     *,
     again: bool = False,
 ) -> range:
-    """Score up to the last closed hour that has a reading, or `until`. Returns the hours scored."""
+    """Score up to the network's last closed hour, or `until`. Returns the hours scored."""
     with database.turn("score", progress):
-        scorer = _Scorer(database, settings, progress)
+        scorer = _Scorer(database, settings, progress, again)
         try:
             return scorer.run(until, again)
         finally:
@@ -54,12 +55,14 @@ def score_due(
 
 
 class _Scorer:
-    def __init__(self, database: Database, settings: Settings, progress: Progress) -> None:
+    def __init__(self, database: Database, settings: Settings, progress: Progress, again: bool) -> None:
         self.database, self.settings, self.progress = database, settings, progress
         with database.read() as connection:
             self.position = scoring.position(connection)
             self.marks = scoring.marks(connection)
-            self.stored = hours_with_readings(connection)
+            start = self.position.start
+            self.looks_back = again or start is None or any(mark.first < start for mark in self.marks)
+            self.stored = hours_with_readings(connection, back=None if self.looks_back else 0)
             self.checkpoints = list_checkpoints(connection)
             sensors = count_sensors(connection)
         self.block_days = min(max(_CELLS_PER_BLOCK // (DAY * max(sensors, 1)), 1), _DAYS_PER_BLOCK)
@@ -74,6 +77,7 @@ class _Scorer:
     def run(self, until: datetime | None, again: bool) -> range:
         if not self.stored:
             return range(0)
+        self._report_strays()
         end = self.stored.stop if until is None else min(self.stored.stop, first_hour_from(until))
         self.schedule.repair()
         if self.position.stop is None:
@@ -117,6 +121,17 @@ class _Scorer:
             hour = stop
         self.progress("Scoring", 1.0)
         return range(first, end)
+
+    def _report_strays(self) -> None:
+        with self.database.read() as connection:
+            found = {"late_strays": stray_notice(connection, self.stored.stop, None)}
+            if self.looks_back:
+                found["early_strays"] = stray_notice(connection, None, self.stored.start)
+        if news := {side: text for side, text in found.items() if text != getattr(self.position, side)}:
+            with self.database.write() as connection:
+                scoring.note_strays(connection, **news)
+            for text in filter(None, news.values()):
+                log.warning("stray readings", extra={"detail": text})
 
     def _first_change(self, again: bool) -> int:
         """The first hour that needs scoring."""

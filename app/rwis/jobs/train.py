@@ -14,12 +14,13 @@ from rwis.detection.model import Model
 from rwis.detection.training.promotion import MIN_HOURS, compare
 from rwis.detection.training.train import train
 from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
-from rwis.jobs.saved import hours_with_readings, load_model, newest_state
+from rwis.jobs.saved import load_model, newest_state
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import runs, versions
 from rwis.store.actions import load_actions
 from rwis.store.alerts import alerts_since, dismissed_before
+from rwis.store.clock import hours_with_readings
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.readings import load_grid
 from rwis.store.runs import Run
@@ -81,8 +82,8 @@ def see_through(database: Database, settings: Settings, run: Run, progress: Prog
 def _train(database: Database, settings: Settings, run: Run, progress: Progress) -> Run:
     tuning = settings.detection
     with database.read() as connection:
-        hours = hours_with_readings(connection)
-        stop = hours.stop if run.until is None else min(run.until, hours.stop)
+        hours = hours_with_readings(connection, run.until, back=24 * tuning.history_days)
+        stop = hours.stop
         if run.until is None and position(connection).stop is None:
             # Scoring begins where the first model stops, so leave it the last week. Training keeps
             # a day more than it needs, since the hours just before the cut may have no reading.

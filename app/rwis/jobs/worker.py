@@ -18,12 +18,12 @@ from rwis.detection.training.promotion import MIN_HOURS
 from rwis.errors import RwisError
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
-from rwis.jobs.saved import hours_with_readings
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import see_through, train_now
 from rwis.settings import Settings
 from rwis.store import heartbeats
+from rwis.store.clock import hours_with_readings
 from rwis.store.database import DatabaseDownError
 from rwis.store.runs import unfinished_run
 from rwis.store.scoring import marks, position

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from rwis.errors import UnavailableError
 from rwis.services.context import Context, Service
 from rwis.services.queries import Described, Page
-from rwis.store import heartbeats, job_lists
-from rwis.store.scoring import position
+from rwis.store import heartbeats, job_lists, sensor_lists
+from rwis.store.scoring import position, stray_notices
 from rwis.store.versions import live_version, version_problem
 
 Outcome = Literal["ok", "warning", "failed"]
@@ -41,6 +41,15 @@ class Job(Described):
     error: str | None
 
 
+class Outage(Described):
+    """Most of a feed's stations sent nothing for the last scored hour."""
+
+    feed: str | None
+    """Null for the stations whose readings are pushed or imported."""
+    dark_stations: int
+    stations: int
+
+
 class Check(Described):
     state: Outcome
     detail: str
@@ -55,6 +64,9 @@ class Health(Described):
     model_damage: str | None
     checks: dict[str, Check]
     feeds: list[Feed]
+    outages: list[Outage]
+    strays: list[str]
+    """About readings whose dates lie far from the network's, which are stored but not scored."""
     jobs: list[Job]
     notifications_waiting: int
 
@@ -92,6 +104,10 @@ def health(context: Context) -> Health:
     ]
     waiting, failing = job_lists.count_unsent(context.connection)
     behind = sum(feed.state != "ok" for feed in feeds)
+    outages = [
+        Outage(feed=feed, dark_stations=dark, stations=total)
+        for feed, dark, total in sensor_lists.dark_stations(context.connection)
+    ]
     # Anyone may read these sentences at /readyz, so they hold no name, path or error text.
     checks = {
         "database": Check(state="ok", detail="The database answers."),
@@ -99,6 +115,7 @@ def health(context: Context) -> Health:
         "scoring": _scoring_check(context, hour, feeds),
         "worker": _worker_check(context, jobs),
         "feeds": _check(behind > 0, f"{behind} of {len(feeds)} feeds are behind."),
+        "stations": _stations_check(outages),
         "notifications": _check(failing > 0, f"{failing} notifications could not be sent so far."),
     }
     return Health(
@@ -109,6 +126,8 @@ def health(context: Context) -> Health:
         model_damage=damage,
         checks=checks,
         feeds=feeds,
+        outages=outages,
+        strays=stray_notices(context.connection),
         jobs=jobs,
         notifications_waiting=waiting,
     )
@@ -126,6 +145,13 @@ def readiness(service: Service) -> Readiness:
 
 def _check(warns: bool, detail: str) -> Check:
     return Check(state="warning" if warns else "ok", detail=detail)
+
+
+def _stations_check(outages: list[Outage]) -> Check:
+    if not outages:
+        return _check(False, "No outage was seen in the last scored hour.")
+    dark = sum(outage.dark_stations for outage in outages)
+    return _check(True, f"There is an outage: {dark:,} stations sent nothing for the last scored hour.")
 
 
 def _model_check(trained: bool, damaged: bool) -> Check:

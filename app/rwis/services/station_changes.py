@@ -49,7 +49,7 @@ def add_station(context: Context, new: NewStation) -> StationDetail:
     table = pd.DataFrame([{"station": new.id, **new.model_dump(exclude={"id"})}])
     stations.save_stations(context.connection, station_table(table))
     facts = new.model_dump(exclude_unset=True, exclude_none=True, exclude={"id", *_PLACE})
-    stations.correct_station(context.connection, new.id, facts)
+    stations.correct_station(context.connection, new.id, facts, "file")
     return get_station(context, new.id)
 
 

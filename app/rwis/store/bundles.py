@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -82,7 +83,8 @@ def _write_files(folder: Path, bundle: Bundle) -> None:
     checksums = {}
     for place, (name, array) in enumerate(bundle.arrays.items()):
         with _durable(folder / _array_file(place)) as file:
-            np.save(file, array, allow_pickle=False)
+            # Given a real file NumPy writes it by itself, and its error then hides the cause.
+            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
         checksums[name] = _checksum(array)
     estimators = _write_estimators(folder, bundle.estimators) if bundle.estimators else None
     # The checksum is of the manifest as it reads back, with every key a string.

@@ -182,6 +182,14 @@ def among(connection: sa.Connection, column: sa.Column[Any], values: Iterable[An
     return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(kind)))
 
 
+def grid_hour(connection: sa.Connection, time: sa.ColumnElement[datetime]) -> sa.ColumnElement[int]:
+    """`weather.grid.hour_of` in SQL."""
+    if _is_sqlite(connection):
+        return (sa.type_coerce(time, sa.BigInteger) + 1_799_999_999) // 3_600_000_000
+    seconds = sa.func.date_part("epoch", time, type_=sa.Double)
+    return sa.cast(sa.func.ceil((seconds - 1800.0) / 3600.0), sa.Integer)
+
+
 def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     """Insert a row, or set these columns of the row that has its primary key."""
     statement = insert(connection, table).values(row)

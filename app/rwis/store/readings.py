@@ -22,7 +22,6 @@ from rwis.weather.sensors import Mask
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, variable_of
 
 _STATION_HOURS_PER_QUERY = 100_000
-_LONGEST_GAP = timedelta(days=366)
 
 
 @dataclass(frozen=True)
@@ -125,31 +124,6 @@ def load_grid(connection: sa.Connection, start: int, stop: int, progress: Progre
         grids.append(hourly_grid(table, start, stop))
     progress("Loading readings", 1.0)
     return grids[0] if len(grids) == 1 else join_grids(grids)
-
-
-def reading_span(connection: sa.Connection, until: datetime) -> tuple[datetime, datetime] | None:
-    """The times of the first and the last reading up to `until`.
-
-    What lies before a year without any reading does not count: a reset logger dates its rows to 2000.
-    """
-
-    def span(when: sa.ColumnElement[bool]) -> tuple[datetime, datetime]:
-        spans = _spans(when).subquery()
-        first, last = connection.execute(
-            sa.select(sa.func.min(spans.c.first), sa.func.max(spans.c.last))
-        ).one()
-        return first, last
-
-    first, last = span(readings.c.time <= until)
-    if first is None:
-        return None
-    reached = last
-    while reached - first > _LONGEST_GAP:
-        earlier, _ = span(readings.c.time >= reached - _LONGEST_GAP)
-        if earlier == reached:
-            return reached, last
-        reached = earlier
-    return first, last
 
 
 def _load(

@@ -35,6 +35,15 @@ def advance(connection: sa.Connection, revision: int, **columns: Any) -> int:
     return revision + 1
 
 
+def note_strays(connection: sa.Connection, **notices: str | None) -> None:
+    connection.execute(scoring.update().values(notices))
+
+
+def stray_notices(connection: sa.Connection) -> list[str]:
+    row = position(connection)
+    return [notice for notice in (row.early_strays, row.late_strays) if notice]
+
+
 def mark_changed(connection: sa.Connection, first: int, last: int = _FOR_GOOD) -> None:
     # Hours that have no verdict are marked too: the scoring job may have read them already.
     connection.execute(changed_hours.insert().values(first=first, last=last))

@@ -125,6 +125,20 @@ def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, st
     return {row[0]: row[1] for row in connection.execute(_KINDS, {"ids": ids})}
 
 
+def dark_stations(connection: sa.Connection) -> list[tuple[str | None, int, int]]:
+    """For each feed that is out: its name, its stations that the outage darkens, and all in service."""
+    scored = sa.select(sensors.c.station).join(statuses, statuses.c.sensor == sensors.c.id)
+    excused = sa.union(
+        scored.where(statuses.c.why == "outage"),
+        sa.select(alerts.c.station).where(alerts.c.state.in_(UNCLOSED), alerts.c.cause == "outage"),
+    )
+    heard = scored.where(sensors.c.station == stations.c.id, statuses.c.observed.is_not(None))
+    dark = sa.func.count().filter(stations.c.id.in_(excused), ~heard.exists())
+    query = sa.select(stations.c.source, dark, sa.func.count()).where(stations.c.retired_at.is_(None))
+    rows = connection.execute(query.group_by(stations.c.source).order_by(stations.c.source))
+    return [(feed, count, total) for feed, count, total in rows if count]
+
+
 def values_in_use(connection: sa.Connection) -> dict[str, list[str]]:
     """Every district, route and variable that the network has."""
     return {

@@ -52,8 +52,13 @@ def clashes(connection: sa.Connection, table: pd.DataFrame, source: str | None =
     return _clashes(given, _stored(connection, given), source)
 
 
-def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | None = None) -> None:
-    """Add stations, and update what the table says of known ones. An empty cell erases nothing."""
+def save_stations(
+    connection: sa.Connection, table: pd.DataFrame, source: str | None = None, *, by_hand: bool = False
+) -> None:
+    """Add stations, and update what the table says of known ones. An empty cell erases nothing.
+
+    A table that comes `by_hand`, and not along with readings, also overrules earlier edits.
+    """
     dialect.take_turn(connection, "intake")
     given = _given(table, source)
     stored = _stored(connection, given)
@@ -68,20 +73,20 @@ def save_stations(connection: sa.Connection, table: pd.DataFrame, source: str | 
         connection.execute(stations.insert(), new)
     edited = []
     for name, row in stored.items():
-        changes = _changes(given[name], row, source)
+        changes = _changes(given[name], row, source, by_hand)
         if changes:
             connection.execute(stations.update().where(stations.c.id == name).values(changes))
             edited.append(name)
-        if not row["moved_at"] and _km_apart(given[name], row) > SAME_PLACE_KM:
+        if _km_apart(row | changes, row) > SAME_PLACE_KM:
             add_order(
                 connection, OperatorAction("replaced", name, None, next_hour(connection)), source, "Moved."
             )
     restamp_stations(connection, edited)
 
 
-def correct_station(connection: sa.Connection, name: str, facts: dict[str, Any]) -> None:
-    """Set facts that no feed or file changes back."""
-    corrected = (_locked(connection, name).corrected or {}) | dict.fromkeys(facts, "edit")
+def correct_station(connection: sa.Connection, name: str, facts: dict[str, Any], how: str = "edit") -> None:
+    """Set facts that no feed changes back; nor, after an "edit", a file or push of readings."""
+    corrected = (_locked(connection, name).corrected or {}) | dict.fromkeys(facts, how)
     connection.execute(stations.update().where(stations.c.id == name).values(**facts, corrected=corrected))
     restamp_stations(connection, [name])
 
@@ -148,10 +153,10 @@ def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:
     return row
 
 
-def _changes(given: dict[str, Any], row: dict[str, Any], source: str | None) -> dict[str, Any]:
+def _changes(given: dict[str, Any], row: dict[str, Any], source: str | None, by_hand: bool) -> dict[str, Any]:
     """An edit outranks a stations file, and a stations file outranks the station's feed."""
     corrected = row["corrected"] or {}
-    kept = {key for key, how in corrected.items() if source or how == "edit"}
+    kept = {key for key, how in corrected.items() if source or (how == "edit" and not by_hand)}
     kept |= {*(_PLACE if row["moved_at"] else ()), *(["source"] if row["source"] else ())}
     changes = {key: value for key, value in given.items() if value != row[key] and key not in kept}
     if row["source"] and not source and (listed := changes.keys() & _LISTED):

@@ -319,6 +319,8 @@ scoring = Table(
     Column("redo_from", Integer),  # set while hours that had verdicts are being scored again
     Column("watching_from", Integer),  # earlier hours are backfilled history, and notify nobody
     Column("scored_at", Instant),
+    Column("early_strays", Text),  # a sentence about the readings before the network's hours
+    Column("late_strays", Text),  # and about those after them
 )
 
 checkpoints = Table(

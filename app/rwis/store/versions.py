@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rwis.errors import ConflictError, DamagedModelError, NotFoundError
+from rwis.errors import ConflictError, DamagedModelError, NotFoundError, UnavailableError
 from rwis.predictors.bundle import Bundle
 from rwis.store import dialect
 from rwis.store.bundles import read_bundle, write_bundle
@@ -24,7 +24,13 @@ Version = sa.Row[Any]
 def write_folder(model_dir: Path, kind: str, bundle: Bundle) -> str:
     """Write a bundle under a name that was never used, for a row to point at once it is safe on disk."""
     folder = f"{kind}/{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}"
-    write_bundle(model_dir / folder, bundle)
+    try:
+        write_bundle(model_dir / folder, bundle)
+    except OSError as error:
+        raise UnavailableError(
+            f"Cannot write to the model folder {model_dir.absolute()}: {error.strerror or error}. "
+            "Make room or allow writing there, or set model_dir to another folder."
+        ) from error
     return folder
 
 

@@ -20,7 +20,6 @@ Micros = NDArray[np.int64]
 """Times as microseconds since 1970."""
 HALF_HOUR = timedelta(minutes=30)
 CALM = 0.3  # m/s: too little to turn a vane
-_STRAY_DAYS = 90
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 HOUR_US = 3_600_000_000
 
@@ -109,15 +108,6 @@ def possible(values: Floats, sensors: Sensors) -> Floats:
     vanes = sensors.compared_by("angle")
     outside[vanes] |= take_rows(values, sensors.beside("wind_speed")[vanes]) < CALM
     return np.where(outside, np.float32(np.nan), values)
-
-
-def strays(times: "pd.Series[pd.Timestamp]") -> Mask:
-    """The few times that lie months from all the rest, as from a logger whose clock was reset."""
-    days, codes = np.unique(times.to_numpy("datetime64[us]").astype("datetime64[D]"), return_inverse=True)
-    spell = np.r_[0, np.cumsum(np.diff(days) > np.timedelta64(_STRAY_DAYS, "D"))][codes]
-    solid = np.flatnonzero(np.bincount(spell) >= 0.01 * len(spell))
-    outside: Mask = (spell < solid.min(initial=len(spell))) | (spell > solid.max(initial=-1))
-    return outside & (len(solid) > 0)
 
 
 def hourly_grid(

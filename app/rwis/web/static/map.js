@@ -5,8 +5,9 @@
   // Read once: asking for a style between two of a thousand marks would lay the page out again.
   const style = getComputedStyle(element);
   const colours = Object.fromEntries(
-    ["ok", "unchecked", "sunken", "neighbour", "line"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
+    ["unchecked", "sunken", "neighbour", "line"].map((name) => [name, style.getPropertyValue(`--${name}`)]),
   );
+  const okColour = () => style.getPropertyValue("--passed") || style.getPropertyValue("--ok");
   const TROUBLE = ["maintenance", "suspect", "silent", "faulty"];
   const LONGEST_NAME = 18;
   const MOST_NAMES = 40;
@@ -54,6 +55,7 @@
         { id, name: name ?? id, at: L.latLng(lat, lon), status, route, milepost, rank: TROUBLE.indexOf(status) }
       ))
       .sort((a, b) => b.rank - a.rank);
+    colours.ok = okColour();
     const crowded = stations.length > 300;
     marks.clearLayers();
     if (!tiles) drawRoutes();
@@ -125,7 +127,7 @@
   map.fitBounds(L.latLngBounds(stations.map((station) => station.at)), { paddingTopLeft: [56, 24], paddingBottomRight: [24, 40], maxZoom: 11 });
   document.fonts.ready.then(drawNames);
   document.addEventListener("refreshed", (event) => {
-    if (event.target.id !== "places") return;
+    if (event.target.id !== "places" && okColour() === colours.ok) return;
     drawStations();
     drawNames();
   });

@@ -26,6 +26,7 @@
     } catch {
       warn();
     }
+    document.getElementById("offline").dispatchEvent(new Event("refreshed", { bubbles: true }));
     schedule();
   }
 
