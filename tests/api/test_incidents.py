@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
-from rwis.jobs.incident_messages import incident_messages
+from rwis.jobs.incident_messages import incident_messages, reminder_messages
 from rwis.settings import Settings
 from rwis.store import outbox, retention, scoring, tables
 from rwis.store.alerts import record_alerts
@@ -166,7 +166,11 @@ def test_an_incident_can_wait_for_spring(api, site):
     assert (site.told(), api.items("/incidents", queue="truck")) == ([], [])
     with site.database.write() as connection:
         connection.execute(tables.incidents.update().values(deferred_until=datetime.now(UTC).date()))
+        settings = Settings.only(channels=CHANNELS)
+        for _ in range(2):
+            outbox.enqueue(connection, reminder_messages(connection, settings, datetime.now(UTC)))
     assert api.get("/incidents/1")["queue"] == "truck"
+    assert site.told() == ["Due again: A: road temperature faulty"]
 
 
 def test_a_report_opens_an_incident_or_confirms_one_and_only_a_person_closes_it(api, site):
@@ -205,6 +209,7 @@ def test_the_counts_agree_with_stations_retired_and_in_maintenance(api, site):
         text = " ".join(re.sub("<[^>]*>", " ", api.client.get(path).text).split())
         assert all(words in text for words in ("2 open incidents", "Send a truck 1", "or retired 1"))
     assert "1 fault to fix at 1 station" in api.client.get("/").text
+    assert 'rwis_incidents{queue="truck"} 1.0' in api.client.get("/metrics").text
 
 
 def test_retention_deletes_an_incident_whole_or_not_at_all(api, site):

@@ -5,10 +5,14 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
+from rwis.cli.check_files import write_incidents
 from rwis.detection.alerts import briefing
 from rwis.detection.alerts.incidents import REOPEN_HOURS, group_alerts
 from rwis.detection.alerts.ledger import by_harm, ledger
+from rwis.detection.engine import score
+from rwis.detection.settings import Tuning
 from rwis.detection.verdicts import Kind, Verdicts
+from rwis.evaluation.simulation import simulate
 from rwis.weather.grid import hour_of
 from rwis.weather.sensors import Sensors
 from rwis.weather.variables import VARIABLES
@@ -27,6 +31,7 @@ def test_a_probe_is_one_incident_that_names_the_element_at_fault():
     moisture = alert("A.dew_point", 10), alert("A.humidity", 14)
     assert grouped(*moisture) == [("probe", "humidity", "offset", 2)]
     assert grouped(*moisture, alert("A.air_temp", 30)) == [("probe", "air_temp", "offset", 3)]
+    assert grouped(*moisture, alert("A.air_temp", 1990, confirmed=False))[0][1] == "humidity"
     assert grouped(*moisture, alert("A.air_temp", 30, 50)) == [("probe", "humidity", "offset", 3)]
 
 
@@ -128,3 +133,29 @@ def test_priority_follows_the_season_and_the_freezing_point():
     assert priorities(1, -10)[0] == ("pavement", "high")
     assert priorities(7, 25) == [("pavement", "medium"), ("vane", "low"), ("probe", "low")]
     assert ranked(7, 25, -45.0)[0].ranking == ranked(1, 25)[0].ranking != ranked(7, 25)[0].ranking
+
+
+def test_incidents_csv_is_the_same_hour_by_hour(tmp_path):
+    network = simulate(6, 60, faults=False, columns=("air_temp", "dew_point", "road_temp"), awos_share=0)
+    grid, stations = network.grid, network.stations
+    grid.values[grid.sensors.rows(["SIM001.air_temp", "SIM001.dew_point"]), 20:] = 997
+    grid.values[np.array(grid.sensors.stations) == "SIM002", 25:45] = np.nan
+    files = []
+    for step in (grid.hours, 1):
+        state, alerts, parts = None, {}, []
+        for hour in range(grid.start, grid.stop, step):
+            scored = score(None, state, grid.between(hour, hour + step), stations, Tuning())
+            state, parts = scored.state, [*parts, scored.verdicts]
+            alerts |= {(one.sensor, one.raised_at): one for one in scored.alerts}
+        verdicts = Verdicts.joined(state.sensors, grid.start, grid.hours, parts)
+        write_incidents(
+            tmp_path / "incidents.csv", ledger(alerts.values(), verdicts, stations), "metric", UTC
+        )
+        files.append((tmp_path / "incidents.csv").read_text())
+    assert files[0] == files[1]
+    header = (
+        "incident,station,instrument,variable,kind,started_at,raised_at,confirmed_at,cleared_at,priority,"
+    )
+    assert files[0].startswith(header + "reason,action")
+    assert ",SIM001,probe,air_temp,out_of_range," in files[0]
+    assert ",SIM002,logger,,silent," in files[0]

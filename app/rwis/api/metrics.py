@@ -12,6 +12,7 @@ from rwis.detection.verdicts import STATUSES
 from rwis.errors import UnavailableError
 from rwis.services import alerts, health, stations, training
 from rwis.services.context import Context, Service
+from rwis.services.incidents import count_queues
 from rwis.services.queries import Paged
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)
@@ -70,6 +71,7 @@ def _state(context: Context) -> Iterator[Metric]:
         yield _gauge(name, meaning, "", {"": value})
     yield _gauge("sensors", "Monitored sensors.", "status", {name: sensors[name] for name in STATUSES})
     yield _gauge("alerts", "Open and acknowledged alerts.", "severity", alerts.count_unclosed(context))
+    yield _gauge("incidents", "Open and acknowledged incidents.", "queue", count_queues(context))
     yield _gauge(
         "check_ok", "The checks of /readyz.", "check", {n: c.state == "ok" for n, c in now.checks.items()}
     )

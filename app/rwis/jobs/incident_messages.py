@@ -1,14 +1,15 @@
 """What notifications say about incidents, and which channels hear them."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from rwis.detection.alerts import briefing
 from rwis.settings import Channel, Settings
+from rwis.store import outbox
 from rwis.store.alerts import UNCLOSED
-from rwis.store.incidents.lists import Stored, find_incidents, incidents_numbered
+from rwis.store.incidents.lists import Stored, deferred_between, find_incidents, incidents_numbered
 from rwis.store.incidents.trail import Step
 from rwis.store.outbox import Message
 from rwis.store.selection import Selection
@@ -17,6 +18,8 @@ from rwis.store.stations import load_stations
 _NEWS = {"faulty": ("confirmed", "reopened"), "suspect": ("opened", "confirmed", "reopened"), "none": ()}
 _SET_ASIDE = {"deferred": "put off", "paused": "in maintenance"}
 _LISTED = 50
+_REMINDING = timedelta(days=7)
+"""A reminder that is later than this, after downtime, is left to the digest."""
 
 
 def incident_messages(
@@ -36,13 +39,37 @@ def incident_messages(
         news = {step.incident for step in steps if step.action in _NEWS[channel.alerts]}
         for one in found:
             row = one.row
-            sure = row.confirmed_at is not None or channel.alerts == "suspect"
-            due = row.state in UNCLOSED and row.queue not in _SET_ASIDE
-            if row.id in news and sure and due and _covers(channel, districts, one):
+            if row.id in news and _wants(channel, one) and _covers(channel, districts, one):
                 subject = f"incident:{row.id}" + (f":{row.failed_repairs}" if row.failed_repairs else "")
                 title = _title(one) + (", the repair did not hold" if row.failed_repairs else "")
                 messages.append(Message(subject, name, title, _body(one, settings)))
     return messages
+
+
+def reminder_messages(connection: sa.Connection, settings: Settings, now: datetime) -> list[Message]:
+    """One for each open incident whose day has come."""
+    local = now.astimezone(settings.zone)
+    numbers = (
+        deferred_between(connection, local.date() - _REMINDING, local.date()) if settings.channels else []
+    )
+    if not numbers:
+        return []
+    districts, told = (
+        _districts(connection),
+        {(row.subject, row.channel) for row in outbox.told(connection, "due:")},
+    )
+    messages = [
+        Message(
+            f"due:{one.row.id}:{one.row.deferred_until}",
+            name,
+            f"Due again: {_title(one)}",
+            _body(one, settings),
+        )
+        for one in incidents_numbered(connection, numbers, local)
+        for name, channel in settings.channels.items()
+        if _wants(channel, one) and _covers(channel, districts, one)
+    ]
+    return [message for message in messages if (message.subject, message.channel) not in told]
 
 
 def open_incidents(connection: sa.Connection, now: datetime) -> list[Stored]:
@@ -93,6 +120,11 @@ def _body(one: Stored, settings: Settings) -> str:
 def _districts(connection: sa.Connection) -> dict[str, str]:
     stations = load_stations(connection)
     return dict(zip(stations["station"], stations["district"].fillna("").str.casefold(), strict=True))
+
+
+def _wants(channel: Channel, one: Stored) -> bool:
+    sure = channel.alerts == "suspect" or (channel.alerts == "faulty" and one.row.confirmed_at is not None)
+    return sure and one.row.state in UNCLOSED and one.row.queue not in _SET_ASIDE
 
 
 def _covers(channel: Channel, districts: dict[str, str], one: Stored) -> bool:

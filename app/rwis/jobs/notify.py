@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import apprise
 
 from rwis.errors import InputError
+from rwis.jobs.incident_messages import reminder_messages
 from rwis.jobs.messages import digest_messages, stall_messages
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
@@ -40,6 +41,7 @@ def notify_due(database: Database, settings: Settings, progress: Progress = quie
     now = datetime.now(UTC)
     with database.read() as connection:
         messages = stall_messages(connection, settings, now) + digest_messages(connection, settings, now)
+        messages += reminder_messages(connection, settings, now)
     if messages:
         with database.write() as connection:
             outbox.enqueue(connection, messages)

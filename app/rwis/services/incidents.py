@@ -1,9 +1,9 @@
 """Reading incidents: lists, what changed since a poll, and one incident's whole story."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -167,6 +167,11 @@ def tally_incidents(context: Context, query: IncidentFilter) -> Sequence[Any]:
     """The `station`, `state` and `queue` of each incident that `find_incidents` would give."""
     selection = Selection({"state": UNCLOSED, **query.selection().any_of}, query.q)
     return lists.tally(context.connection, selection, _agency_time(context))
+
+
+def count_queues(context: Context) -> dict[str, int]:
+    counts = Counter(row.queue for row in tally_incidents(context, IncidentFilter()))
+    return {queue: counts[queue] for queue in get_args(Queue)}
 
 
 def get_incident(context: Context, incident: int) -> IncidentDetail:

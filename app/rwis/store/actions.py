@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -37,6 +38,16 @@ def end_order(connection: sa.Connection, number: int, hour: int) -> None:
 def load_actions(connection: sa.Connection) -> list[OperatorAction]:
     columns = (orders.c.action, orders.c.station, orders.c.column, orders.c.start, orders.c.stop)
     return [OperatorAction(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]
+
+
+def work_done(connection: sa.Connection, station: str, before: int) -> list[sa.Row[Any]]:
+    """The replacements at a station and its maintenance that began before an hour, newest first."""
+    query = orders.select().where(
+        orders.c.station == station,
+        (orders.c.action == "replaced") | ((orders.c.action == "maintenance") & (orders.c.start < before)),
+        orders.c.stop.is_(None) | (orders.c.stop > orders.c.start),
+    )
+    return list(connection.execute(query.order_by(orders.c.start.desc(), orders.c.id.desc())))
 
 
 def with_repairs_ahead(connection: sa.Connection, alerts: Iterable[Alert], stop: int) -> list[Alert]:

@@ -86,19 +86,24 @@ class Spell:
 
     @cached_property
     def lead(self) -> Alert:
-        """The alert that names the fault: of those that stood longest, the one nearest to the source."""
+        """The alert that names the fault: of those with weighty evidence, the nearest to the source."""
         last = max(_end(alert, self.hour) for alert in self.alerts)
         grace = _LAST_DAY if self.subject.family == "readings" else 0
         recent = [alert for alert in self.alerts if _end(alert, self.hour) >= last - grace]
         found = [alert for alert in recent if alert.kind != "reported"] or recent
         if self.subject.instrument == LOGGER and self.subject.family == "readings":
             found = [alert for alert in self.alerts if _accuses_logger(alert)] or found
-        hours: dict[tuple[str, Kind], int] = defaultdict(int)
-        for alert in found:
-            hours[alert.sensor, alert.kind] += max(_end(alert, self.hour) - alert.raised_at, 1)
-        longest = max(hours.values())
+        hours: dict[str, int] = defaultdict(int)
+        for alert in self.alerts:
+            hours[alert.sensor] += max(_end(alert, self.hour) - alert.raised_at, 1)
+        longest = max(hours[alert.sensor] for alert in found)
+        # A passing doubt about the temperature does not outweigh weeks of wrong humidity.
         return min(
-            (alert for alert in found if 2 * hours[alert.sensor, alert.kind] >= longest),
+            (
+                alert
+                for alert in found
+                if alert.confirmed_at is not None or 2 * hours[alert.sensor] >= longest
+            ),
             key=lambda alert: (_source_rank(alert), -_end(alert, self.hour), alert.raised_at, alert.sensor),
         )
 

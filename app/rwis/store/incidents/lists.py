@@ -87,6 +87,12 @@ def tally(connection: sa.Connection, selection: Selection, now: datetime) -> Seq
     ).all()
 
 
+def deferred_between(connection: sa.Connection, first: date, last: date) -> Sequence[int]:
+    """The open incidents that were put off to one of these days."""
+    due = incidents.c.state.in_(UNCLOSED), incidents.c.deferred_until.between(first, last)
+    return connection.scalars(sa.select(incidents.c.id).where(*due)).all()
+
+
 def revision(connection: sa.Connection) -> int:
     """The sequence number of the last change to any incident."""
     last: int = connection.execute(sa.select(alert_sequence.c.last_incident)).scalar_one()

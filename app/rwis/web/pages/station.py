@@ -6,6 +6,7 @@ from rwis.services.context import Context
 from rwis.services.incidents import IncidentDetail, IncidentFilter, detailed, find_incidents, shown
 from rwis.services.maintenance import WindowQuery, list_windows
 from rwis.services.stations import WORST_FIRST, StationDetail, get_station
+from rwis.store.actions import work_done
 from rwis.weather.variables import VARIABLES
 from rwis.web.routes import pages
 from rwis.web.sparklines import sparklines
@@ -46,6 +47,7 @@ def work_order(visit: Reader, id: str) -> Response:
             jobs=jobs,
             others=[one for one in incidents if one.queue in _NO_TRUCK],
             earlier=[one for one in incidents if not one.queue and _attended(one)],
+            work=work_done(context.connection, id, context.hour + 1),
             sparklines=sparklines(context, jobs),
         )
 
