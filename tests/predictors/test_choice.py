@@ -15,6 +15,7 @@ def test_every_name_has_an_estimator():
     ("settings", "variable", "models"),
     [
         ({}, "air_temp", ["ridge", "consensus", "hmm"]),
+        ({}, "surface_state", [None, "consensus", "hmm"]),
         ({}, "wind_dir", ["ridge", None, None]),
         ({}, "visibility", [None, None, None]),
         ({"regression": {"visibility": "m5p"}}, "visibility", ["m5p", None, None]),

@@ -19,7 +19,7 @@ def test_temperature_follows_the_site_that_matches_the_target():
 
 def test_the_probability_of_precipitation_is_calibrated():
     types = showers()
-    predicted, wet = Consensus.fit_precipitation(types, 2).precipitation(types, 2)
+    predicted, wet = Consensus.fit_types(types, 2).types(types, 2)
     assert set(predicted[0]) == {0, 2}
     assert wet[predicted == 2].mean() == pytest.approx(0.9, abs=0.05)
     assert wet[predicted == 0].mean() < 0.02
@@ -30,5 +30,5 @@ def test_a_sensor_that_was_broken_in_training_gets_its_neighbours_vote(reported)
     types = showers()
     healthy = types[:, 0].copy()
     types[:, 0] = reported
-    predicted, _ = Consensus.fit_precipitation(types, 2).precipitation(types, 2)
+    predicted, _ = Consensus.fit_types(types, 2).types(types, 2)
     assert (predicted == healthy).mean() > 0.95

@@ -29,7 +29,7 @@ class Network:
 
     def fit(self, **settings):
         return fit_panel(
-            self.values[:, :TRAINED], 0, self.sensors, self.neighbours, PredictorSettings(**settings)
+            self.values[:, :TRAINED], self.sensors, self.neighbours, PredictorSettings(**settings)
         )
 
     def recent(self):
@@ -47,7 +47,7 @@ def panel(request, network):
 
 
 def test_votes_are_near_the_readings_and_only_where_they_apply(network, panel):
-    votes, actual = panel.vote(network.recent(), 0), network.values[:, TRAINED:]
+    votes, actual = panel.vote(network.recent()), network.values[:, TRAINED:]
     air, wind, rain = (network.sensors.measuring(name) for name in ("air_temp", "wind_speed", "precip_type"))
     for value in (votes.classification_value, votes.hmm_value):
         assert np.nanmean(np.abs(value - actual)[air]) < 1.5
@@ -59,11 +59,9 @@ def test_votes_are_near_the_readings_and_only_where_they_apply(network, panel):
 
 def test_any_cut_into_blocks_gives_the_same_votes(network, panel):
     values = network.recent()
-    blocks = [
-        asdict(panel.vote(values[:, a : b + LOOKBACK], a)) for a, b in ((0, 1), (1, 2), (2, 31), (31, 60))
-    ]
+    blocks = [asdict(panel.vote(values[:, a : b + LOOKBACK])) for a, b in ((0, 1), (1, 2), (2, 31), (31, 60))]
     joined = {name: np.hstack([block[name] for block in blocks]) for name in blocks[0]}
-    np.testing.assert_equal(joined, asdict(panel.vote(values, 0)))
+    np.testing.assert_equal(joined, asdict(panel.vote(values)))
 
 
 def test_a_sensor_cannot_steer_its_own_class_predictions(network, panel):
@@ -71,7 +69,7 @@ def test_a_sensor_cannot_steer_its_own_class_predictions(network, panel):
     broken = network.recent()
     broken[rows[0]] += 6
     broken[rows[1]] = 1
-    before, after = panel.vote(network.recent(), 0), panel.vote(broken, 0)
+    before, after = panel.vote(network.recent()), panel.vote(broken)
     for name in ("classification", "hmm", "classification_value", "hmm_value", "wet"):
         np.testing.assert_equal(getattr(after, name)[rows], getattr(before, name)[rows])
     assert np.nanmean(after.observed_class[rows[0]] - before.observed_class[rows[0]]) > 1
@@ -81,8 +79,8 @@ def test_a_distrusted_reading_still_gets_its_class(network, panel):
     values, row = network.recent(), network.sensors.ids.index("SIM003.air_temp")
     masked = values.copy()
     masked[row] = np.nan
-    votes = panel.vote(masked, 0, observed=values[:, LOOKBACK:])
-    np.testing.assert_equal(votes.observed_class[row], panel.vote(values, 0).observed_class[row])
+    votes = panel.vote(values, masked)
+    np.testing.assert_equal(votes.observed_class[row], panel.vote(values).observed_class[row])
 
 
 @pytest.mark.parametrize(("family", "model"), [(f, name) for f in ESTIMATORS for name in ESTIMATORS[f]])
@@ -90,8 +88,8 @@ def test_every_estimator_votes_the_same_after_storage(family, model, tmp_path):
     network = Network(2, ("air_temp",))
     fitted = network.fit(**{family: {"air_temp": model}})
     write_bundle(tmp_path / "panel", fitted.to_bundle())
-    votes = Panel.from_bundle(read_bundle(tmp_path / "panel")).vote(network.recent(), 0)
-    np.testing.assert_equal(asdict(votes), asdict(fitted.vote(network.recent(), 0)))
+    votes = Panel.from_bundle(read_bundle(tmp_path / "panel")).vote(network.recent())
+    np.testing.assert_equal(asdict(votes), asdict(fitted.vote(network.recent())))
     assert np.isnan(getattr(votes, family)).mean() < 0.2
 
 
@@ -106,7 +104,7 @@ def test_a_named_site_set_is_the_only_one_read(network):
     fitted, row = network.fit(sites={"SIM001": ["SIM007", "SIM008", "gone"]}), 0
     values = network.recent()
     values[~np.isin(network.sensors.stations, ["SIM001", "SIM007", "SIM008"])] = np.nan
-    alone, whole = asdict(fitted.vote(values, 0)), asdict(fitted.vote(network.recent(), 0))
+    alone, whole = asdict(fitted.vote(values)), asdict(fitted.vote(network.recent()))
     assert not np.isnan(alone["classification"][row]).all()
     for name in alone:
         np.testing.assert_equal(alone[name][row], whole[name][row])
@@ -116,7 +114,7 @@ def test_a_named_site_set_is_the_only_one_read(network):
 def test_sensors_without_neighbours_or_history_get_no_hmm(network, settings):
     chosen, nobody = PredictorSettings(**settings), np.full_like(network.neighbours, -1)
     for values, neighbours in ((network.values, nobody), (network.values * np.nan, network.neighbours)):
-        votes = fit_panel(values, 0, network.sensors, neighbours, chosen).vote(network.recent(), 0)
+        votes = fit_panel(values, network.sensors, neighbours, chosen).vote(network.recent())
         assert np.isnan(votes.hmm).all()
         assert np.isnan(votes.regression).all()
 
@@ -130,6 +128,6 @@ def test_despite_real_gaps_the_hmm_predicts_95_percent_of_air_readings(shared):
     neighbours = nearest(
         grid.sensors, places(grid.sensors, station_table(pd.read_csv(folder / "stations.csv"))), 8
     )
-    fitted = fit_panel(values[:, :trained], grid.start, grid.sensors, neighbours, PredictorSettings())
-    votes = fitted.vote(values[:, trained - LOOKBACK :], cut - LOOKBACK)
+    fitted = fit_panel(values[:, :trained], grid.sensors, neighbours, PredictorSettings())
+    votes = fitted.vote(values[:, trained - LOOKBACK :])
     assert (~np.isnan(votes.hmm))[~np.isnan(values[:, trained:])].mean() >= 0.95

@@ -60,7 +60,11 @@ class Scoring:
         window.paste(slice(None), state.window, grid.hours)
         window.observed[:, KEPT_HOURS:] = possible(self.verdicts.observed, sensors)
         neighbours = NeighbourPredictor(layout, state.baseline, window, votes, grid.start)
-        panel = [PanelPredictor(model.panel, model.sensors, sensors, window, votes)] if model else []
+        panel = (
+            [PanelPredictor(model.panel, sensors.rows(model.sensors.ids), window, votes, grid.start)]
+            if model
+            else []
+        )
         self.predictors: list[Predictor] = [*panel, neighbours]
 
         holds, learned = self.memory.holds, model.learned if model else {}

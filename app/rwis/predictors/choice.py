@@ -17,7 +17,7 @@ MAX_LAGS = 24
 MAX_SITES = 14
 
 TEMPERATURES = ("air_temp", "dew_point", "road_temp")
-CLASSIFIED = (*TEMPERATURES, "precip_type")
+CLASSIFIED = (*TEMPERATURES, "precip_type", "surface_state")
 REGRESSED = tuple(name for name, v in VARIABLES.items() if not v.classes and v.method != "angle")
 
 

@@ -47,7 +47,7 @@ class Recipe:
         return predicted
 
     def wet(self, estimator: Any | None, matrix: Matrix, level: Floats) -> Floats:
-        """A precipitation classifier's probability of any type but none."""
+        """The probability of any precipitation, or of a road that is not dry."""
         wet, used = np.full(len(level), np.nan, np.float32), ~np.isnan(level)
         if estimator is not None and used.any():
             wet[used] = estimator.predict_proba(matrix[used])[:, estimator.classes_ > 0].sum(axis=1)

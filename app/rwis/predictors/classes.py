@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rwis.predictors.bundle import PerSensor
 from rwis.predictors.sites import earlier, mean_present
 from rwis.weather.sensors import Floats
 
@@ -26,7 +27,7 @@ _CENTRE = CLASS_COUNT // 2
 
 
 @dataclass
-class ClassScale:
+class ClassScale(PerSensor):
     offsets: Floats
     """Targets by sites: the usual difference from the other sites' mean, in °C."""
     spread: Floats

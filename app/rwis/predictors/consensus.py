@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
+from rwis.predictors.bundle import PerSensor
 from rwis.predictors.classes import Classes, cut
 from rwis.predictors.sites import earlier, mean_present
 from rwis.weather.sensors import Floats
 from rwis.weather.variables import VARIABLES
 
-_TYPES = len(VARIABLES["precip_type"].classes)
+_TYPES = max(len(variable.classes) for variable in VARIABLES.values())
 _EQUAL_VOTE_LOGITS = (-3.5, 7.0)
 """Intercept and slope on the share of wet sites: 3 % where none is wet, even odds where half are."""
 _CREDIBLE_RATIO = 4.0
@@ -25,7 +26,7 @@ _NEWTON_STEPS = 6
 
 
 @dataclass
-class Consensus:
+class Consensus(PerSensor):
     weights: Floats
     """Targets by inputs."""
 
@@ -37,7 +38,7 @@ class Consensus:
         return cls((prior + _solve(x, used, (y - prior @ x) * used, 0.0)).astype(np.float32))
 
     @classmethod
-    def fit_precipitation(cls, types: Floats, lags: int) -> "Consensus":
+    def fit_types(cls, types: Floats, lags: int) -> "Consensus":
         inputs = _wet_inputs(types, lags)
         x, y, used = _training(inputs, np.sign(types[:, 0]))
         ratio = (y.sum(axis=1) + 1) / (x[:, 1].sum(axis=1) + 1)
@@ -54,8 +55,8 @@ class Consensus:
     def temperature(self, departures: Floats, lags: int) -> Classes:
         return cut(self._weighted(_inputs(departures[:, 1:], lags)))
 
-    def precipitation(self, types: Floats, lags: int) -> tuple[Classes, Floats]:
-        """The predicted type, and the probability of any precipitation."""
+    def types(self, types: Floats, lags: int) -> tuple[Classes, Floats]:
+        """The type of precipitation or the road's state, and the probability that it is not dry."""
         wet = expit(self._weighted(_wet_inputs(types, lags)))
         votes = np.zeros((_TYPES - 1, *wet.shape), np.float32)
         kinds = np.arange(1, _TYPES, dtype=np.float32)[:, None, None]

@@ -1,7 +1,7 @@
 """What every predictor is to the engine, and the window of hours that they all work on."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +50,7 @@ class Window(PerSensor):
         def filled(kept: int, value: float = np.nan) -> Floats:
             return np.full((count, hours or kept), value, np.float32)
 
-        standing = np.zeros((count, hours or _RECENT), np.int8)
+        standing = np.zeros((count, hours or KEPT_HOURS), np.int8)
         week = filled(WEEK), filled(WEEK, 0), filled(WEEK)
         return cls(
             filled(KEPT_HOURS),
@@ -62,8 +62,13 @@ class Window(PerSensor):
         )
 
     def trusted(self, columns: slice | int) -> Floats:
-        """The readings that may vouch for others. Counted from the end, the columns suit any window."""
+        """The readings that may vouch for others."""
         return np.where(self.standing[:, columns] == TRUSTED, self.observed[:, columns], np.float32(np.nan))
+
+    def restored(self, saved: dict[str, NDArray[Any]]) -> "Window":
+        """A saved array may hold fewer hours, or more."""
+        self.paste(slice(None), replace(self, **{name: saved[name] for name in saved.keys() & self.arrays()}))
+        return self
 
     def paste(self, rows: Rows | slice, source: "Window", behind: int = 0) -> None:
         """Copy in what overlaps of a window that ends `behind` hours before this one does."""

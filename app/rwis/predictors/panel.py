@@ -1,19 +1,19 @@
 """The panel of predictors that votes on a network's sensors: classifiers, HMMs and chosen regressions."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 from joblib import Parallel, delayed
 
 from rwis.predictors.bundle import Bundle
 from rwis.predictors.choice import PredictorSettings, describe
-from rwis.predictors.interface import KEPT_HOURS, Window
+from rwis.predictors.interface import KEPT_HOURS, TRUSTED, Window
 from rwis.predictors.section import LOOKBACK, Section, recipes
 from rwis.predictors.sites import extra_rows, site_sets
 from rwis.predictors.votes import Votes
 from rwis.progress import Progress, quiet
-from rwis.weather.sensors import Floats, Rows, Sensors, take_rows
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors, take_rows
 from rwis.weather.variables import VARIABLES
 
 __all__ = ["LOOKBACK", "Panel", "Votes", "fit_panel"]
@@ -27,26 +27,30 @@ class Panel:
     settings: PredictorSettings
     sections: list[Section]
 
-    def vote(self, values: Floats, start: int, observed: Floats | None = None) -> Votes:
+    def vote(self, values: Floats, vouching: Floats | None = None) -> Votes:
         """Votes on the hours of `values` after the first `LOOKBACK`. Rows are as they were in fitting.
 
-        An hour's votes depend on that hour and the `LOOKBACK` before it, and on nothing else.
-        `observed` is the voted hours as they were read, for `observed_class`, if `values` masks some.
+        An hour's votes depend on that hour and the `LOOKBACK` before it, and on nothing else. Other
+        sensors are read from `vouching`, if given: the values without those that are distrusted.
         """
-        observed = values[:, LOOKBACK:] if observed is None else observed
-        hours = values.shape[1] - LOOKBACK
+        hours, vouching = values.shape[1] - LOOKBACK, values if vouching is None else vouching
         votes = Votes.none(len(values), hours)
         for section in self.sections:
             step = max(_SENSOR_HOURS_PER_PASS // len(section.sets), 24)
             for first in range(0, hours, step):
-                part = section.vote(
-                    values[:, first : first + step + LOOKBACK], observed[:, first : first + step]
-                )
-                for item in fields(votes):
-                    getattr(votes, item.name)[section.sets[:, 0], first : first + step] = getattr(
-                        part, item.name
-                    )
+                read = np.s_[:, first : first + step + LOOKBACK]
+                for name, part in vars(section.vote(values[read], vouching[read])).items():
+                    getattr(votes, name)[section.sets[:, 0], first : first + step] = part
         return votes
+
+    def reading(self, sensors: Mask) -> "Panel":
+        """The part of it whose votes rest on any of these sensors."""
+        sections = []
+        for section in self.sections:
+            others = np.hstack([section.sets[:, 1:], section.extra])
+            if len(places := np.flatnonzero((sensors[others] & (others >= 0)).any(axis=1))):
+                sections.append(section.take(places))
+        return Panel(self.settings, sections)
 
     def to_bundle(self) -> Bundle:
         names = [section.variable.name for section in self.sections]
@@ -66,21 +70,38 @@ class Panel:
 
 
 class PanelPredictor:
-    """A panel at work on a window whose sensors may be more than it was `fitted` to, in another order."""
+    """A panel at work. A sensor that comes under suspicion is left out altogether, for the rest of that day.
 
-    def __init__(self, panel: Panel, fitted: Sensors, sensors: Sensors, window: Window, votes: Votes) -> None:
-        self.panel, self.window, self.votes, self.rows = panel, window, votes, sensors.rows(fitted.ids)
+    Voting hour by hour would be slow. So the day is voted on ahead, and again for whoever reads a sensor
+    that has come under suspicion since. That gives each hour the votes that it would get by itself.
+    """
+
+    def __init__(self, panel: Panel, rows: Rows, window: Window, votes: Votes, start: int) -> None:
+        """`rows` are the window's, for the sensors that it was fitted to. The votes begin at `start`."""
+        self.panel, self.rows, self.window, self.votes, self.start = panel, rows, window, votes, start
+        self.suspects = np.zeros(len(rows), bool)
 
     def predict(self, column: int) -> None:
-        if column == KEPT_HOURS:
-            said = self.panel.vote(self.window.observed[self.rows, column - LOOKBACK :], 0)
-            for name, array in vars(said).items():
-                getattr(self.votes, name)[self.rows] = array
+        window, rows, offset = self.window, self.rows, column - KEPT_HOURS
+        today = column - (self.start + offset) % 24
+        known, self.suspects = (
+            self.suspects,
+            (window.standing[rows, today : column + 1] != TRUSTED).any(axis=1),
+        )
+        panel = self.panel if offset == 0 or column == today else self.panel.reading(self.suspects & ~known)
+        if not panel.sections:
+            return
+        read = np.s_[rows, column - LOOKBACK : today + 24]
+        values = window.observed[read]
+        aside = (window.standing[read] != TRUSTED) | self.suspects[:, None]
+        said = panel.vote(values, np.where(aside, np.float32(np.nan), values))
+        targets = np.concatenate([section.sets[:, 0] for section in panel.sections])
+        for name, array in vars(said).items():
+            getattr(self.votes, name)[rows[targets], offset : offset + array.shape[1]] = array[targets]
 
 
 def fit_panel(
     values: Floats,
-    start: int,
     sensors: Sensors,
     neighbours: Rows,
     settings: PredictorSettings,

@@ -1,6 +1,6 @@
 """The predictors of all sensors of one variable."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class Section:
             coded, _ = self.scale.departures(series)
         classify = as_classes if types else cut
         if models["classification"] == DEFAULT_CLASSIFIER:
-            fit = Consensus.fit_precipitation if types else Consensus.fit_temperature
+            fit = Consensus.fit_types if types else Consensus.fit_temperature
             self.consensus = fit(coded, self.settings.lags)
         if models["hmm"]:
             strings = classify(coded[:, : 1 + self.settings.hmm_site_count]).swapaxes(1, 2)
@@ -77,18 +77,26 @@ class Section:
             ]
         return self
 
-    def vote(self, values: Floats, observed: Floats) -> Votes:
-        """This section's targets in the hours of `values` after the first `LOOKBACK`."""
+    def take(self, places: Rows) -> "Section":
+        """The section of only these targets."""
+        stacked = {name: part.take(places) for name in _STACKED if (part := getattr(self, name))}
+        estimators = {family: [each[place] for place in places] for family, each in self.estimators.items()}
+        return replace(
+            self, sets=self.sets[places], extra=self.extra[places], estimators=estimators, **stacked
+        )
+
+    def vote(self, values: Floats, vouching: Floats) -> Votes:
+        """Its targets in the hours after the first `LOOKBACK`. Other sensors are read from `vouching`."""
         votes = Votes.none(len(self.sets), values.shape[1] - LOOKBACK)
         first, now = LOOKBACK - _RECENT, np.s_[..., _RECENT:]
-        series = coded = take_rows(values[:, first:], self.sets)
-        own = observed[self.sets[:, 0]]
+        whole = take_rows(vouching, self.sets)
+        whole[:, 0] = values[self.sets[:, 0]]
+        series = coded = whole[:, :, first:]
         if self.scale:
-            coded, expected = self.scale.departures(take_rows(values, self.sets), first)
-            own = (own - expected[now]) / self.scale.spread[:, None]
+            coded, expected = self.scale.departures(whole, first)
         classify = cut if self.scale else as_classes
         if self.scale or self.variable.classes:
-            votes.observed_class = as_floats(classify(own))
+            votes.observed_class = as_floats(classify(coded[:, 0, _RECENT:]))
         if self.consensus:
             self._vote_consensus(self.consensus, coded, votes)
         if self.hmms:
@@ -96,7 +104,7 @@ class Section:
             votes.hmm = as_floats(self.hmms.predict(others.swapaxes(1, 2), ordered=bool(self.scale)))
         for recipe in recipes(self.settings, self.variable):
             given = series if recipe.family == "regression" else coded
-            self._vote_chosen(recipe, given, take_rows(values[:, first:], self.extra), votes)
+            self._vote_chosen(recipe, given, take_rows(vouching[:, first:], self.extra), votes)
         if self.scale:
             votes.classification_value, votes.hmm_value = (
                 self.scale.middle(as_classes(predicted), coded[now], expected[now])
@@ -109,7 +117,7 @@ class Section:
         if self.scale:
             classes = consensus.temperature(coded[:, :, _RECENT - lags :], lags)
         else:
-            classes, wet = consensus.precipitation(coded[:, :, _RECENT - lags :], lags)
+            classes, wet = consensus.types(coded[:, :, _RECENT - lags :], lags)
             votes.wet = wet[:, lags:]
         votes.classification = as_floats(classes[:, lags:])
 
@@ -127,9 +135,7 @@ class Section:
         bundle = Bundle(arrays={"sets": self.sets, "extra": self.extra}, estimators=dict(self.estimators))
         for name in _STACKED:
             if part := getattr(self, name):
-                bundle.add(
-                    name, Bundle(arrays={item.name: getattr(part, item.name) for item in fields(part)})
-                )
+                bundle.add(name, Bundle(arrays=vars(part)))
         return bundle
 
     @classmethod

@@ -20,7 +20,7 @@ class Votes:
     hmm_value: Floats
     """For temperatures, the last two are the middle of the predicted class, in °C."""
     wet: Floats
-    """For precipitation type, the classifier's probability of any precipitation."""
+    """For precipitation type and surface state, the classifier's probability that it is not dry."""
 
     @classmethod
     def none(cls, sensors: int, hours: int) -> "Votes":

@@ -137,7 +137,7 @@ def examples_from(past: "Past") -> Examples:
     sound = Grid(sensors, start, history.healthy)
     for first in range(max(sound.stop - _VOTED_HOURS, start), sound.stop, _HOURS_PER_VOTE):
         recent = sound.between(first - LOOKBACK, min(first + _HOURS_PER_VOTE, sound.stop))
-        said = panel.vote(recent.values, recent.start)
+        said = panel.vote(recent.values)
         voted = votes[:, :, WINDOW + first - start : WINDOW + recent.stop - start]
         np.copyto(voted[0], said.regression[rows], where=~np.isnan(said.regression[rows]))
         voted[1:] = said.classification_value[rows], said.hmm_value[rows]

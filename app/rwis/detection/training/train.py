@@ -56,7 +56,7 @@ def train(
         neighbours = history.baseline.neighbours
         progress("Training", 0.4)
         sound = np.where(sensors.compared_by("events")[:, None], values, history.healthy)
-        panel = fit_panel(sound, grid.start, sensors, neighbours, tuning.predictors)
+        panel = fit_panel(sound, sensors, neighbours, tuning.predictors)
         standing = np.where(np.isnan(sound), np.int8(BARRED), np.int8(TRUSTED))
         del sound
         progress("Training", 0.55)

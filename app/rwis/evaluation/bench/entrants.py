@@ -49,8 +49,8 @@ def fit_named(model: str, posed: Round) -> Answer:
 def _consensus(posed: Round) -> Answer:
     lags, known, given = posed.plan.predictors.lags, posed.known(posed.given)[None], posed.given[None]
     if posed.case.variable.classes:
-        model = Consensus.fit_precipitation(known, lags)
-        return lambda: as_floats(model.precipitation(given, lags)[0][0, posed.test])
+        model = Consensus.fit_types(known, lags)
+        return lambda: as_floats(model.types(given, lags)[0][0, posed.test])
     model = Consensus.fit_temperature(known, lags)
     return lambda: as_floats(model.temperature(given, lags)[0, posed.test])
 

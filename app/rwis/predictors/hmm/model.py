@@ -51,6 +51,14 @@ class Hmms:
             np.array([len(part) for part in symbols], np.intp),
         )
 
+    def take(self, places: Rows) -> "Hmms":
+        """The models of only these targets, whose places ascend."""
+        own = np.isin(np.arange(len(self.start)), places).repeat(self.symbol_counts)
+        counts = self.symbol_counts[places]
+        return Hmms(
+            self.start[places], self.transition[places], self.symbols[own], self.emission[own], counts
+        )
+
     def predict(self, others: Classes, ordered: bool) -> Classes:
         """The target's class in each hour that ends a full window, from the other sites alone.
 
