@@ -1,23 +1,44 @@
 """Which sensors can vouch for which: near in distance and height, and alike in their readings."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from rwis.weather.sensors import Floats, Rows, Sensors
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
 
 EARTH_KM = 6371.0
 REACH_KM = 200.0
 KM_PER_KM_OF_HEIGHT = 100.0
 """300 m of height sets two stations as far apart as 30 km of distance."""
 _PAIR_HOURS = 72
+_ROUNDING = np.array([0.02, 0.02, 30])
+"""Degrees of latitude and of longitude, and metres."""
 
 
 def places(sensors: Sensors, stations: pd.DataFrame) -> NDArray[np.float64]:
     """Latitude, longitude and elevation of each sensor; NaN where unknown."""
     table = stations.set_index("station").reindex(index=sensors.stations, columns=["lat", "lon", "elevation"])
     return table.to_numpy(np.float64, na_value=np.nan)
+
+
+def points_km(place: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Places as points in space, between which straight distances are nearly those on the ground."""
+    lat, lon = np.radians(place[:, 0]), np.radians(place[:, 1])
+    return EARTH_KM * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+def same_place(place: NDArray[np.floating[Any]], other: NDArray[np.floating[Any]]) -> Mask:
+    """Whether rows differ by no more than lists do that round them. The unknown equals only itself."""
+    unknown = np.isnan(place) & np.isnan(other)
+    return np.asarray(((np.abs(place - other) <= _ROUNDING[: place.shape[1]]) | unknown).all(axis=1))
+
+
+def nearest_stations(place: NDArray[np.float64], count: int) -> Rows:
+    """`nearest` for one place per station."""
+    return nearest(Sensors(sensor_id(str(row), "air_temp") for row in range(len(place))), place, count)
 
 
 def nearest(sensors: Sensors, place: NDArray[np.float64], count: int, targets: Rows | None = None) -> Rows:
@@ -27,8 +48,7 @@ def nearest(sensors: Sensors, place: NDArray[np.float64], count: int, targets: R
     """
     targets = np.arange(len(sensors)) if targets is None else targets
     found = np.full((len(targets), count), -1, np.intp)
-    lat, lon = np.radians(place[:, 0]), np.radians(place[:, 1])
-    points = EARTH_KM * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    points = points_km(place)
     placed = ~np.isnan(points).any(axis=1)
     for code in np.unique(sensors.variable_codes[targets]):
         pool = np.flatnonzero(placed & (sensors.variable_codes == code))

@@ -1,0 +1,1 @@
+"""A station whose recorded position or height does not fit its readings."""

@@ -1,0 +1,98 @@
+"""Finds stations whose weather is that of another place.
+
+Two stations' departures from their usual day differ more the further apart they stand, and the network
+itself shows by how much. A station is out of place when the three that it follows best are far off, and
+it follows them much more closely than stations at that distance do.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.weather.neighbours import points_km
+from rwis.weather.sensors import Floats, Mask, Rows
+
+SAMPLES_PER_DAY = 8
+_LEAST_DAYS = 12
+_FELLOWS = 3
+_LEAST_STATIONS = 12
+_FAR_SPACINGS = 2.5
+"""Far off is this many times the usual distance between neighbours."""
+_CLOSER, _CLOSER_IF_DOUBTED = 0.7, 0.8
+"""The misfit to its fellows, as a share of the usual misfit at their distance."""
+_BETTER = 0.6
+"""Or as a share of the misfit to its recorded neighbours, which tells where the weather is very local."""
+_STATIONS_AT_ONCE = 500
+
+
+def misplaced(
+    series: Sequence[Floats], place: NDArray[np.float64], doubted: Mask
+) -> tuple[dict[int, Rows], Mask]:
+    """The stations that are out of place, each with those it follows; and the stations that were judged.
+
+    Each of `series` is one variable's stations by samples. The `doubted` were found out of place before.
+    """
+    points, count = points_km(place), len(place)
+    anomalies = [_anomalies(values) for values in series]
+    fellows, judged = np.zeros((count, _FELLOWS), np.intp), np.zeros(count, bool)
+    best, far_km, near, near_km = np.full((4, count, _FELLOWS), np.nan)
+    curve: list[NDArray[np.float64]] = []
+    for rows, misfit in _misfits(anomalies) if count >= _LEAST_STATIONS and anomalies else ():
+        km = np.linalg.norm(points[rows, None] - points, axis=2)
+        unknown = np.isnan(km + misfit) | doubted
+        km[unknown], misfit[unknown] = np.nan, np.nan
+        judged[rows] = (~unknown).sum(axis=1) >= _LEAST_STATIONS - 1
+        fellows[rows], nearest = misfit.argsort(axis=1)[:, :_FELLOWS], km.argsort(axis=1)[:, :_FELLOWS]
+        best[rows], far_km[rows] = (np.take_along_axis(part, fellows[rows], 1) for part in (misfit, km))
+        near[rows], near_km[rows] = (np.take_along_axis(part, nearest, 1) for part in (misfit, km))
+        if not curve and judged.any():
+            curve = _misfit_by_distance(km[~unknown], misfit[~unknown])
+    if not curve:
+        return {}, judged
+    closer = np.exp((best - np.interp(far_km, curve[0], curve[1])).mean(axis=1))
+    better = np.exp((best - near).mean(axis=1))
+    reach = _FAR_SPACINGS * np.median(near_km[judged]) * np.where(doubted, 0.8, 1)
+    far = (np.median(far_km, axis=1) > reach) & (far_km.min(axis=1) > 0.7 * reach)
+    close = closer < np.where(doubted | (better < _BETTER), _CLOSER_IF_DOUBTED, _CLOSER)
+    return {int(row): fellows[row] for row in np.flatnonzero(judged & far & close)}, judged
+
+
+def _anomalies(values: Floats) -> Floats:
+    """Less each station's own mean for that time of day, which takes out its height and its exposure."""
+    days = values.reshape(len(values), -1, SAMPLES_PER_DAY)
+    known = np.maximum((~np.isnan(days)).sum(axis=1, keepdims=True, dtype=np.float32), 1)
+    return (days - np.nansum(days, axis=1, keepdims=True) / known).reshape(len(values), -1)
+
+
+def _misfits(anomalies: Sequence[Floats]) -> Iterator[tuple[Rows, NDArray[np.float64]]]:
+    """Some stations at a time, against all: the logarithm of the deviation of their difference.
+
+    It is the mean over variables, each in proportion to what is usual for it in the network.
+    """
+    parts = [((~np.isnan(one)).astype(np.float32), np.nan_to_num(one)) for one in anomalies]
+    count, usual = len(anomalies[0]), dict[int, float]()
+    chunks = -(-count // _STATIONS_AT_ONCE)
+    for rows in (np.arange(first, count, chunks) for first in range(chunks)):
+        total, votes = np.zeros((2, len(rows), count))
+        for place, (known, values) in enumerate(parts):
+            shared, squares = known[rows] @ known.T, values**2
+            least = max(_LEAST_DAYS * SAMPLES_PER_DAY, 0.5 * np.median(known.sum(axis=1)))
+            enough = shared >= least
+            enough[np.arange(len(rows)), rows] = False
+            if not enough.any():
+                continue
+            shared = np.maximum(shared, 1)
+            mean = (values[rows] @ known.T - known[rows] @ values.T) / shared
+            square = squares[rows] @ known.T + known[rows] @ squares.T - 2 * values[rows] @ values.T
+            misfit = 0.5 * np.log(np.maximum(square / shared - mean**2, 1e-4))
+            total += enough * (misfit - usual.setdefault(place, float(np.median(misfit[enough]))))
+            votes += enough
+        # One variable alone could be one broken sensor.
+        yield rows, np.where(votes >= min(max(len(usual), 1), 2), total / np.maximum(votes, 1), np.nan)
+
+
+def _misfit_by_distance(km: NDArray[np.float64], misfit: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    """Medians of both, in classes of distance that widen outwards."""
+    order, cuts = np.argsort(km), np.unique(np.geomspace(_LEAST_STATIONS - 2, len(km), 14).astype(int))[:-1]
+    return [np.array([np.median(part) for part in np.split(values[order], cuts)]) for values in (km, misfit)]
