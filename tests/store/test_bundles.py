@@ -46,8 +46,8 @@ def test_damage_is_noticed(folder, name, damage):
 
 
 def test_a_later_format_is_named(folder):
-    (folder / "bundle.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(DamagedModelError, match="format 2"):
+    (folder / "bundle.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(DamagedModelError, match="format 3"):
         read_bundle(folder)
 
 

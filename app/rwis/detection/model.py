@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from rwis.detection.settings import Tuning
-from rwis.detection.upgrade import upgraded_model
 from rwis.predictors.bundle import Bundle
 from rwis.predictors.interface import Window
 from rwis.predictors.neighbours.baseline import Baseline
@@ -50,7 +49,6 @@ class Model:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Model":
-        bundle = upgraded_model(bundle)
         facts = bundle.facts
         return cls(
             **{name: facts[name] for name in _FACTS},

@@ -14,7 +14,7 @@ from rwis.weather.neighbours import nearest, places
 from rwis.weather.sensors import Rows, Sensors
 
 _MOVED_DEGREES = 0.02
-_WELL_LEARNED_HOURS = 14 * 24
+WELL_LEARNED_HOURS = 14 * 24
 
 
 def enrol(state: State, ids: list[str], stations: pd.DataFrame) -> State:
@@ -67,7 +67,7 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     rows, baseline, window = state.sensors.rows(model.sensors.ids), state.baseline.copy(), state.window.copy()
     # A model that saw little of a sensor, as under an alert that lasts months, does not replace
     # what was learned while it was healthy; nor does one that knew only the sensor's predecessor.
-    enough = min(_WELL_LEARNED_HOURS, model.baseline.hours.max() / 2)
+    enough = min(WELL_LEARNED_HOURS, model.baseline.hours.max() / 2)
     take = model.baseline.hours >= np.minimum(baseline.hours[rows], enough)
     take &= state.memory.notes.replaced_at[rows] < model.stop
     if model.only is not None and model.base == state.model_id:

@@ -8,7 +8,6 @@ import numpy as np
 
 from rwis.detection.alerts.holds import Holds
 from rwis.detection.checks.table import CHECKS, NAMES
-from rwis.detection.upgrade import upgraded_state
 from rwis.detection.verdicts import Alert
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.interface import Window
@@ -119,7 +118,6 @@ class State:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "State":
-        bundle = upgraded_state(bundle)
         facts = bundle.facts
         return cls(
             facts["stop"],

@@ -3,11 +3,12 @@
 from rwis.detection.model import Model
 from rwis.detection.training.promotion import next_training
 from rwis.errors import DamagedModelError
-from rwis.jobs.saved import load_model
 from rwis.jobs.train import see_through
+from rwis.jobs.upgrade import current_model
 from rwis.progress import Progress
 from rwis.settings import Settings
 from rwis.store import runs, versions
+from rwis.store.bundles import is_outdated
 from rwis.store.database import Database
 from rwis.store.scoring import position
 
@@ -51,13 +52,23 @@ class ModelSchedule:
             self._train(hour, "scheduled")
 
     def repair(self) -> None:
-        """Replace a live version that is damaged. If that fails, scoring stops rather than go on without."""
+        """Replace a live version that is damaged. If that fails, scoring stops rather than go on without.
+
+        One of an earlier release is upgraded.
+        """
         while True:
             with self._database.read() as connection:
                 problem = versions.version_problem(connection, self._settings.model_dir)
                 live, stop = versions.live_version(connection), position(connection).stop
-            if live is None or problem is None:
+            if live is None:
                 return
+            if problem is None:
+                try:
+                    if is_outdated(self._settings.model_dir / live.folder):
+                        self._load(live)
+                    return
+                except DamagedModelError as error:
+                    problem = str(error)
             with self._database.write() as connection:
                 versions.report_damage(connection, live.id, problem)
             run = self._train(max(live.stop, stop or 0), "repair")
@@ -67,7 +78,7 @@ class ModelSchedule:
     def _load(self, version: versions.Version) -> Model:
         if version.id not in self._loaded:
             self._loaded.clear()
-            self._loaded[version.id] = load_model(self._database, self._settings, version)
+            self._loaded[version.id] = current_model(self._database, self._settings, version, self._progress)
         return self._loaded[version.id]
 
     def _train(self, until: int, reason: str) -> runs.Run:

@@ -10,7 +10,7 @@ from rwis.detection.state import State
 from rwis.errors import DamagedModelError
 from rwis.predictors.bundle import Bundle
 from rwis.settings import Settings
-from rwis.store.bundles import read_bundle
+from rwis.store.bundles import is_outdated, read_bundle
 from rwis.store.checkpoints import list_checkpoints
 from rwis.store.database import Database
 from rwis.store.versions import Version, report_damage
@@ -30,16 +30,31 @@ def load_model(database: Database, settings: Settings, version: Version) -> Mode
         raise
 
 
-def newest_state(database: Database, settings: Settings, by: int | None = None) -> State | None:
-    """The newest checkpoint that loads, of those that stop no later than the hour `by`."""
+def newest_state(
+    database: Database,
+    settings: Settings,
+    by: int | None = None,
+    upgrade: Callable[[Bundle], State] | None = None,
+) -> State | None:
+    """The newest checkpoint that loads, of those that stop no later than the hour `by`.
+
+    Without `upgrade`, those of an earlier release are passed over.
+    """
     with database.read() as connection:
         checkpoints = list_checkpoints(connection)
     for stop, folder in reversed(checkpoints.items()):
-        if by is None or stop <= by:
-            try:
-                return _load(settings.model_dir / folder, State.from_bundle)
-            except DamagedModelError as error:
-                log.error("damaged checkpoint", extra={"error": str(error)})
+        path = settings.model_dir / folder
+        if by is not None and stop > by:
+            continue
+        try:
+            if not is_outdated(path):
+                return _load(path, State.from_bundle)
+            old = read_bundle(path)
+        except DamagedModelError as error:
+            log.error("damaged checkpoint", extra={"error": str(error)})
+            continue
+        if upgrade:
+            return upgrade(old)
     return None
 
 

@@ -17,6 +17,8 @@ from rwis.detection.verdicts import Alert
 from rwis.jobs.incident_messages import incident_messages
 from rwis.jobs.model_schedule import ModelSchedule
 from rwis.jobs.saved import newest_state
+from rwis.jobs.upgrade import current_state
+from rwis.predictors.bundle import Bundle
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import outbox, scoring, verdicts
@@ -108,10 +110,7 @@ class _Scorer:
             stop = min(h for h in (end, done, full, change or end, *landmarks) if h > hour)
             scored = self._score(model, hour, stop)
             if stop >= done or stop in landmarks:
-                self.checkpoints[stop] = write_folder(
-                    self.settings.model_dir, "state", scored.state.to_bundle()
-                )
-                self.folders.add(self.checkpoints[stop])
+                self._save_checkpoint(scored.state)
             if stop < done:
                 with self.database.write() as connection:
                     self._save_verdicts(connection, scored, version, redo_from=first)
@@ -149,13 +148,24 @@ class _Scorer:
 
     def _rewind(self, hour: int) -> int:
         """Take up the newest state from before `hour`, or else start afresh, early enough to warm up."""
-        self.state = newest_state(self.database, self.settings, hour)
+        self.state = newest_state(self.database, self.settings, hour, self._upgrade)
         if self.state is not None:
             return self.state.stop
         early = self.position.stop - DAY * self.settings.detection.history_days
         # No stored row of verdicts reaches across the start of a day.
         first: int = min(hour, max(self.position.start, early))
         return first if first <= self.position.start else max(first - first % DAY, self.position.start)
+
+    def _upgrade(self, old: Bundle) -> State:
+        """The new checkpoint takes the old one's place with the next block."""
+        model, _, _ = self.schedule.at(old.facts["stop"], new=False)
+        state = current_state(self.database, self.settings, old, model, self.progress)
+        self._save_checkpoint(state)
+        return state
+
+    def _save_checkpoint(self, state: State) -> None:
+        self.checkpoints[state.stop] = write_folder(self.settings.model_dir, "state", state.to_bundle())
+        self.folders.add(self.checkpoints[state.stop])
 
     def _note_marks(self, hour: int) -> None:
         """Whatever changed from this hour on is about to be read, so its marks can go with the block."""

@@ -2,36 +2,28 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-import joblib
-
 from rwis.detection.model import Model
 from rwis.detection.training.promotion import MIN_HOURS, compare
-from rwis.detection.training.train import train
-from rwis.errors import DamagedModelError, InputError, RwisError, UnavailableError
-from rwis.jobs.saved import load_model, newest_state
+from rwis.errors import DamagedModelError, RwisError
+from rwis.jobs.fitting import fit_model
+from rwis.jobs.saved import newest_state
+from rwis.jobs.upgrade import current_model
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import runs, versions
-from rwis.store.actions import load_actions
-from rwis.store.alerts import alerts_since, dismissed_before
 from rwis.store.clock import hours_with_readings
 from rwis.store.database import Database, DatabaseDownError
-from rwis.store.readings import load_grid
 from rwis.store.runs import Run
 from rwis.store.scoring import position
-from rwis.store.stations import load_stations
 from rwis.weather.grid import first_hour_from, time_of
 
 log = logging.getLogger(__name__)
 _MOST_CRASHES = 3
-_MOST_THREADS = 4
-"""Each one holds its own share of the history in memory."""
 
 
 def train_now(
@@ -82,36 +74,19 @@ def see_through(database: Database, settings: Settings, run: Run, progress: Prog
 def _train(database: Database, settings: Settings, run: Run, progress: Progress) -> Run:
     tuning = settings.detection
     with database.read() as connection:
-        hours = hours_with_readings(connection, run.until, back=24 * tuning.history_days)
+        hours = hours_with_readings(connection, run.until)
         stop = hours.stop
         if run.until is None and position(connection).stop is None:
             # Scoring begins where the first model stops, so leave it the last week. Training keeps
             # a day more than it needs, since the hours just before the cut may have no reading.
             stop -= min(max(len(hours) - MIN_HOURS - 24, 0), MIN_HOURS)
-        start = max(hours.start, stop - 24 * tuning.history_days)
-        if start >= stop:
-            raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
-        grid, stations = load_grid(connection, start, stop, progress), load_stations(connection)
-        excluded = alerts_since(connection, start) + dismissed_before(connection, stop)
-        actions = load_actions(connection)
         version = versions.live_version(connection)
     try:
-        live = None if version is None else load_model(database, settings, version)
+        live = None if version is None else current_model(database, settings, version, progress)
     except DamagedModelError:
         live = None
-    only = run.stations if live else None
-    with _workers(settings):
-        model = train(
-            grid,
-            stations,
-            tuning,
-            excluded=excluded,
-            actions=actions,
-            only=only,
-            live=live,
-            progress=progress,
-        )
-    del grid
+    history = range(stop - 24 * tuning.history_days, stop)
+    model = fit_model(database, settings, tuning, history, progress, run.stations if live else None, live)
     progress("Comparing with the live version", 0.0)
     state = None if live is None else newest_state(database, settings)
     comparison = None if live is None else asdict(compare(model, live, state))
@@ -161,24 +136,6 @@ def _how_worse(comparison: dict[str, Any], live: int) -> str:
     if new is None or new <= old:
         return f"predicts too few of the readings that version {live} does"
     return f"did worse than version {live} on recent hours (error {new:.3g} against {old:.3g})"
-
-
-@contextmanager
-def _workers(settings: Settings) -> Iterator[None]:
-    if settings.dask_scheduler is None:
-        with joblib.parallel_config(backend="threading", n_jobs=min(joblib.cpu_count(), _MOST_THREADS)):
-            yield
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("dask_scheduler is set, but Dask is missing: install rwis-monitor[dask].") from None
-    try:
-        client = Client(settings.dask_scheduler)  # type: ignore[no-untyped-call]
-    except (OSError, ValueError) as error:
-        raise UnavailableError(f"The Dask scheduler cannot be reached: {error}") from error
-    with client, joblib.parallel_config(backend="dask", n_jobs=-1):
-        yield
 
 
 def _recorded(database: Database, run: Run, progress: Progress) -> Progress:

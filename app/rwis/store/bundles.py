@@ -23,7 +23,8 @@ from numpy.typing import NDArray
 from rwis.errors import DamagedModelError
 from rwis.predictors.bundle import Bundle
 
-FORMAT = 1
+FORMAT = 2
+"""The files of format 1 are the same, but its model versions and checkpoints hold other things."""
 MANIFEST = "bundle.json"
 ESTIMATORS = "estimators.skops"
 
@@ -65,18 +66,28 @@ def read_bundle(folder: Path) -> Bundle:
     """The bundle in `folder`, or a `DamagedModelError` that says what is wrong with it."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ValueError(f"it has format {manifest['format']}, and this release reads format {FORMAT}")
+        if manifest["format"] not in range(1, FORMAT + 1):
+            raise ValueError(f"it has format {manifest['format']}, and this release reads up to {FORMAT}")
         if manifest.pop("checksum") != zlib.crc32(json.dumps(manifest).encode()):
             raise ValueError(f"{MANIFEST} fails its checksum")
         arrays = {
             name: _read_array(folder / _array_file(place), checksum)
             for place, (name, checksum) in enumerate(manifest["arrays"].items())
         }
-        estimators = _read_estimators(folder, manifest["estimators"]) if manifest["estimators"] else {}
+        # An outdated model is trained again, so its estimators need not load.
+        wanted = manifest["estimators"] and manifest["format"] == FORMAT
+        estimators = _read_estimators(folder, manifest["estimators"]) if wanted else {}
         return Bundle(manifest["facts"], arrays, estimators)
     except Exception as error:  # Each parser fails on damaged bytes in ways of its own.
         raise DamagedModelError(f"{folder} cannot be loaded: {error}") from error
+
+
+def is_outdated(folder: Path) -> bool:
+    """Whether an earlier release wrote it. What is wrong with a damaged one is for `read_bundle` to say."""
+    try:
+        return bool(json.loads((folder / MANIFEST).read_bytes())["format"] in range(1, FORMAT))
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
 
 
 def _write_files(folder: Path, bundle: Bundle) -> None:

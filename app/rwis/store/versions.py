@@ -45,6 +45,14 @@ def add_version(connection: sa.Connection, **columns: Any) -> int:
     return number
 
 
+def get_version(connection: sa.Connection, number: int) -> Version:
+    return connection.execute(model_versions.select().where(model_versions.c.id == number)).one()
+
+
+def update_version(connection: sa.Connection, number: int, **columns: Any) -> None:
+    connection.execute(model_versions.update().where(model_versions.c.id == number).values(columns))
+
+
 def list_versions(connection: sa.Connection) -> list[Version]:
     """Newest first, without the pruned ones."""
     query = model_versions.select().where(model_versions.c.pruned_at.is_(None))
@@ -151,7 +159,7 @@ def prune(database: Database, model_dir: Path, keep: int) -> list[int]:
 
 
 def report_damage(connection: sa.Connection, number: int, problem: str) -> None:
-    connection.execute(model_versions.update().where(model_versions.c.id == number).values(damage=problem))
+    update_version(connection, number, damage=problem)
 
 
 def version_problem(connection: sa.Connection, model_dir: Path) -> str | None:

@@ -65,7 +65,9 @@ def doubt_records(grid: Grid, stations: pd.DataFrame, earlier: Sequence[Doubt] =
         found[row] = "wrong_height", [*place[row, :2].tolist(), float(heights[row])], which
 
     judged = np.where(cause == "wrong_place", placed, measured)
-    doubts = {name: doubt for name, doubt in before.items() if name not in names or not judged[names.index(name)]}
+    doubts = {
+        name: doubt for name, doubt in before.items() if name not in names or not judged[names.index(name)]
+    }
     for row, (name, fitting, detail) in found.items():
         new = Doubt(names[row], name, place[row].tolist(), fitting, detail, since)
         doubts[new.station] = before[new.station] if cause[row] == name else new
