@@ -15,6 +15,7 @@ from rwis.cli.inputs import (
     StationsOption,
     TimezoneOption,
 )
+from rwis.cli.table_files import Format
 from rwis.cli.terminal import parse_time, progress_bars
 
 commands = typer.Typer()
@@ -37,6 +38,7 @@ def check(
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="The folder for the results.")
     ] = Path("rwis-check"),
+    form: Annotated[Format, typer.Option("--format", help="Of the scores and the flags.")] = "csv",
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
     prefix: PrefixOption = None,
@@ -45,16 +47,18 @@ def check(
     """Find the broken sensors in files, with no server or database.
 
     Replays the readings as the service would have lived them, and writes report.html, incidents.csv,
-    alerts.csv and scores.csv. The detection settings, units and time zone of rwis.toml apply.
+    alerts.csv, scores.csv and flags.csv. The detection settings, units and time zone of rwis.toml apply.
     """
     inputs = Inputs(readings, stations, mapping, timezone, prefix)
     if dry_run:
         return inputs.describe()
 
     from rwis.cli.check_files import write_alerts, write_incidents, write_scores
+    from rwis.cli.check_flags import write_flags
     from rwis.detection.alerts import briefing
     from rwis.detection.alerts.ledger import by_harm, ledger
     from rwis.detection.coverage import gaps
+    from rwis.detection.flags.readings import flag_table
     from rwis.detection.replay import replay
     from rwis.settings import load_settings
     from rwis.weather.clock import describe_strays, strays
@@ -70,13 +74,17 @@ def check(
             table = table[~stray]
         out.mkdir(parents=True, exist_ok=True)
         until = None if train_until is None else first_hour_from(train_until)
-        result = replay(hourly_grid(table), sites, settings.detection, until, progress)
+        flagged = flag_table(table, sites)
+        result = replay(
+            hourly_grid(table, doubted=flagged.doubted()), sites, settings.detection, until, progress
+        )
         entries = ledger(result.alerts, result.verdicts, sites)
         trained = result.state.model_id is not None
         unchecked = gaps(result.verdicts, sites, began_trained=until is not None, ended_trained=trained)
         write_incidents(out / "incidents.csv", entries, settings.units, settings.zone)
         write_alerts(out / "alerts.csv", entries, settings.units, settings.zone)
-        write_scores(out / "scores.csv", result.verdicts, progress)
+        write_scores(out, form, result.verdicts, progress)
+        write_flags(out, form, flagged, result, progress)
         findings = result.verdicts, entries, unchecked, result.state.all_neighbours()
         write_check_report(out / "report.html", *findings, sites, settings.units, settings.zone)
 

@@ -1,15 +1,15 @@
 """The CSV files of `rwis check`. Numbers are metric and times are ISO 8601 UTC."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
+from rwis.cli.table_files import Format, write_tables
 from rwis.detection.alerts import briefing
 from rwis.detection.alerts.ledger import Entry
 from rwis.detection.alerts.sentences import explain
@@ -55,19 +55,21 @@ def write_alerts(path: Path, entries: Sequence[Entry], units: UnitSystem, zone: 
             writer.writerow([*sensor, *hours, *finding])
 
 
-def write_scores(path: Path, verdicts: Verdicts, progress: Progress) -> None:
+def write_scores(folder: Path, form: Format, verdicts: Verdicts, progress: Progress) -> None:
     """A row for each sensor and hour that has a reading or an alert."""
     count, hours = verdicts.status.shape
     step = max(_SENSOR_HOURS_PER_WRITE // hours, 1)
     order = np.argsort(verdicts.sensors.ids)
-    with path.open("wb") as file:
+
+    def parts() -> Iterator[pa.Table]:
         for first in range(0, max(count, 1), step):
-            options = pyarrow.csv.WriteOptions(include_header=first == 0, quoting_header="none")
-            pyarrow.csv.write_csv(_scores(verdicts, order[first : first + step]), file, options)
+            yield _scores(verdicts, order[first : first + step], form)
             progress("Writing", min((first + step) / max(count, 1), 1))
 
+    write_tables(folder / "scores", form, parts())
 
-def _scores(verdicts: Verdicts, rows: Rows) -> pa.Table:
+
+def _scores(verdicts: Verdicts, rows: Rows, form: Format) -> pa.Table:
     sensors = verdicts.sensors
     worth = ~np.isnan(verdicts.observed[rows]) | (verdicts.status[rows] != STATUSES.index("unchecked"))
     picked, hours = np.nonzero(worth | (verdicts.why[rows] == WHY["doubtful"]))
@@ -87,11 +89,12 @@ def _scores(verdicts: Verdicts, rows: Rows) -> pa.Table:
             names(values), pc.binary_join_element_wise("t", numbers(values).cast(pa.string()), "")
         )
 
+    text, times = (as_text, _iso) if form == "csv" else (str, time_of)
     return pa.table(
         {
-            "station": pa.array([as_text(sensors.stations[row]) for row in rows], pa.string()).take(picked),
+            "station": pa.array([text(sensors.stations[row]) for row in rows], pa.string()).take(picked),
             "variable": pa.array([sensors.columns[row] for row in rows], pa.string()).take(picked),
-            "time": pa.array([_iso(verdicts.start + hour) for hour in range(worth.shape[1])]).take(hours),
+            "time": pa.array([times(verdicts.start + hour) for hour in range(worth.shape[1])]).take(hours),
             **{name: numbers(getattr(verdicts, name)) for name in ("observed", "expected", "low", "high")},
             "status": pa.array(STATUSES).take(verdicts.status[cells]),
             "unchecked_because": pa.array([name or None for name in UNCHECKED]).take(verdicts.why[cells]),

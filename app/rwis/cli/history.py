@@ -34,13 +34,16 @@ def load_history(
 def _from_files(
     inputs: Inputs, since: datetime | None, until: datetime | None, progress: Progress
 ) -> "tuple[Grid, pd.DataFrame]":
+    from rwis.detection.flags.readings import flag_table
     from rwis.weather.clock import strays
     from rwis.weather.grid import hour_of, hourly_grid
 
     readings, stations = inputs.load(progress)
     times = readings["time"][~strays(readings)]
     span = range(hour_of(times.min()), hour_of(times.max()) + 1) if len(times) else range(0)
-    return hourly_grid(readings, *_hours(span, since, until)), stations
+    return hourly_grid(
+        readings, *_hours(span, since, until), flag_table(readings, stations).doubted()
+    ), stations
 
 
 def _stored(

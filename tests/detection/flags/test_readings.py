@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from rwis.detection.flags.codes import FLAGS, flags_of
 from rwis.detection.flags.faults import Fault, fault_of, faults_on_arrival
-from rwis.detection.flags.readings import Flagged, flag_readings
+from rwis.detection.flags.readings import flag_table
 from rwis.detection.verdicts import Alert
 from rwis.weather.grid import hour_of, hourly_grid
 from rwis.weather.stations import station_table
@@ -30,9 +30,7 @@ def network(minutes=15, around=None, **own):
 
 
 def judged(table, stations=STATIONS):
-    flagged = Flagged.unchecked(table)
-    flag_readings(flagged, stations)
-    return flagged
+    return flag_table(table, stations)
 
 
 def of_a(flagged, column="air_temp"):

@@ -28,7 +28,7 @@ KIND_SHIFT = 8
 ALERT = 0xFFFF & -CONFIRMED
 
 LASTING_KINDS = (
-    "stuck", "offset", "drift", "gain", "noise", "clock", "inconsistent", "radiation", "sluggish", "reported",
+    "stuck", "offset", "drift", "gain", "noise", "clock", "inconsistent", "radiation", "sluggish",
 )  # fmt: skip
 """Faults that spoil every reading while they last. The others leave each reading to its own checks."""
 

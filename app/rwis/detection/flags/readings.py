@@ -132,6 +132,12 @@ def variable_for(column: str) -> Variable:
     return variable_of(column) or VARIABLES[column]
 
 
+def flag_table(table: pd.DataFrame, stations: pd.DataFrame) -> Flagged:
+    flagged = Flagged.unchecked(table)
+    flag_readings(flagged, stations)
+    return flagged
+
+
 def flag_readings(flagged: Flagged, stations: pd.DataFrame, since: int = 0, of: Mask | None = None) -> None:
     """Judge the readings from the time `since` on, of every station or those picked by `of`.
 
