@@ -13,7 +13,7 @@ from rwis.detection.engine import score
 from rwis.detection.settings import Tuning
 from rwis.detection.verdicts import Kind, Verdicts
 from rwis.evaluation.simulation import simulate
-from rwis.weather.grid import hour_of
+from rwis.weather.grid import hour_of, hourly_grid
 from rwis.weather.sensors import Sensors
 from rwis.weather.variables import VARIABLES
 
@@ -140,7 +140,7 @@ def test_incidents_csv_is_the_same_hour_by_hour(tmp_path):
     grid, stations = network.grid, network.stations
     grid.values[grid.sensors.rows(["SIM001.air_temp", "SIM001.dew_point"]), 20:] = 997
     grid.values[np.array(grid.sensors.stations) == "SIM002", 25:45] = np.nan
-    files = []
+    grid, files = hourly_grid(network.readings), []
     for step in (grid.hours, 1):
         state, alerts, parts = None, {}, []
         for hour in range(grid.start, grid.stop, step):
