@@ -12,7 +12,7 @@ from rwis.weather.stations import station_table
 from rwis.web import check_report
 from rwis.web.check_report import write_check_report
 
-from tests.web.browsing import SCRIPT, faults_of_design
+from tests.web.browsing import DESKTOP, PHONE, SCRIPT, faults_of_design
 
 
 def write(path, stations=None, broken=("SIM001.air_temp", "SIM004.road_temp")):
@@ -66,3 +66,32 @@ def test_a_report_says_what_it_leaves_out(tmp_path, monkeypatch):
     text = write(tmp_path / "report.html").read_text("utf-8")
     assert text.count("data-plot='") == 1
     assert "Only incidents.csv lists the other 1." in text
+
+
+WRITTEN = """{
+    window.written = [];
+    const { fillText } = CanvasRenderingContext2D.prototype;
+    CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+        const { actualBoundingBoxLeft: left, actualBoundingBoxRight: right } = this.measureText(text);
+        written.push({ text, cut: x - left < 0 || x + right > this.canvas.width });
+        fillText.call(this, text, x, y);
+    };
+}"""
+
+
+def test_a_plot_is_whole_on_a_phone_and_on_paper_and_gives_what_is_off_its_scale(page, tmp_path):
+    page.add_init_script(WRITTEN)
+    report = write(tmp_path / "report.html").as_uri()
+    for viewport in (PHONE, DESKTOP):
+        page.set_viewport_size(viewport)
+        page.goto(report)
+        expect(page.locator(".zoom")).to_be_visible()
+        written = page.evaluate("written")
+        assert "Off the scale: 1,826.6" in [one["text"] for one in written]
+        assert [one["text"] for one in written if one["cut"]] == []
+    # Printing lays the page out anew, and runs no script before it paints.
+    on_paper = """(canvas) => {
+        document.body.style.width = "680px";
+        return canvas.getBoundingClientRect().right;
+    }"""
+    assert page.locator(".plot canvas").first.evaluate(on_paper) < 680

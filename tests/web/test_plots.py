@@ -17,13 +17,22 @@ def trace(observed, variable="air_temp", expected=0.0, band=1.0):
     )
 
 
+def unpacked(data):
+    planes = np.frombuffer(zlib.decompress(base64.b64decode(data["values"])), np.uint8).reshape(4, -1)
+    zigzag = planes.T.copy().view("<u4").ravel().astype(np.int64)
+    return np.cumsum((zigzag >> 1) ^ -(zigzag & 1)).reshape(-1, data["hours"])
+
+
+def test_too_many_hours_are_thinned_to_their_worst_and_not_cut_short():
+    data = plot_data(trace([1, -7, 2, np.nan, 0, np.nan, 9]), [], [], "metric", ZoneInfo("UTC"), most=3)
+    assert (data["step"], unpacked(data)[0].tolist()) == (3, [-70, 0, 90])
+
+
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.floats(width=32), min_size=1, max_size=30))
 def test_any_reading_survives_packing_or_is_held_at_the_limit(values):
     data = plot_data(trace(values), [], [], "metric", ZoneInfo("UTC"))
-    planes = np.frombuffer(zlib.decompress(base64.b64decode(data["values"])), np.uint8).reshape(4, -1)
-    zigzag = planes.T.copy().view("<u4").ravel().astype(np.int64)
-    whole = np.cumsum((zigzag >> 1) ^ -(zigzag & 1))[: len(values)]
+    whole = unpacked(data)[0]
     for value, packed in zip(values, whole, strict=True):
         if np.isnan(value):
             assert packed == MISSING

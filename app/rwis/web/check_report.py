@@ -24,9 +24,9 @@ from rwis.web.rendering import STATIC, render
 
 MOST_LISTED = 2000
 """Incidents, the worst first. incidents.csv holds them all."""
-_PLOTTED_HOURS = 400_000
+_PLOTTED_POINTS = 400_000
 """In all plots together, which bounds the file at a few megabytes."""
-_LEAST_HOURS, _MOST_HOURS = 7 * 24, 60 * 24
+_LEAST_HOURS = 7 * 24
 _NEIGHBOURS = 3
 _STYLES = ("vendor/uplot/uPlot.min.css", "vendor/leaflet/leaflet.css", "base.css", "parts.css")
 _SCRIPTS = ("vendor/uplot/uPlot.iife.min.js", "vendor/leaflet/leaflet.js", "plot.js", "map.js", "check.js")
@@ -49,16 +49,17 @@ def write_check_report(
     groups: dict[str | None, list[Entry]] = {queue: [] for queue in ("outage", "truck", "desk", "look", None)}
     for entry in incidents:
         groups[entry.latest.queue].append(entry)
-    most = min(max(_PLOTTED_HOURS // max(len(listed), 1), _LEAST_HOURS), _MOST_HOURS)
+    most = max(_PLOTTED_POINTS // max(len(listed), 1), _LEAST_HOURS)
     shades = defaultdict(list)
     for alert in (alert for entry in entries for alert in entry.incident.alerts):
         shades[alert.sensor].append(Shade(alert.started_at, alert.cleared_at, alert.kind, alert.status))
 
     def plot(alert: Alert) -> dict[str, Any] | None:
-        hours, best = _hours(alert, scored, most), neighbours.get(alert.sensor, ())[:_NEIGHBOURS]
+        hours = hours_around(alert.started_at, alert.cleared_at, scored, _LEAST_HOURS, len(scored))
+        best = neighbours.get(alert.sensor, ())[:_NEIGHBOURS]
         trace = Trace.of(verdicts, alert.sensor, hours)
         others = [other for one in best if (other := Trace.of(verdicts, one, hours))]
-        return plot_data(trace, others, shades[alert.sensor], units, zone) if trace else None
+        return plot_data(trace, others, shades[alert.sensor], units, zone, most) if trace else None
 
     monitored = np.array([sites[station]["kind"] == "rwis" for station in verdicts.sensors.stations], bool)
     last = verdicts.status[monitored & (verdicts.why[:, -1] != WHY["unknown"]), -1]
@@ -87,13 +88,6 @@ def write_check_report(
         units=units,
     )
     path.write_text(page, "utf-8")
-
-
-def _hours(alert: Alert, scored: range, most: int) -> range:
-    """Of an alert too long to plot whole, the part where it was raised: that is the evidence."""
-    whole = hours_around(alert.started_at, alert.cleared_at, scored, _LEAST_HOURS, len(scored))
-    first = max(whole.start, min(alert.raised_at - most // 2, whole.stop - most))
-    return range(first, min(first + most, whole.stop))
 
 
 def _sites(stations: pd.DataFrame, verdicts: Verdicts) -> dict[str, dict[Any, Any]]:

@@ -70,15 +70,25 @@ def hours_around(start: int, stop: int | None, scored: range, least: int, most: 
 
 
 def plot_data(
-    trace: Trace, neighbours: Iterable[Trace], shades: Iterable[Shade], units: UnitSystem, zone: ZoneInfo
+    trace: Trace,
+    neighbours: Iterable[Trace],
+    shades: Iterable[Shade],
+    units: UnitSystem,
+    zone: ZoneInfo,
+    most: int | None = None,
 ) -> dict[str, Any]:
+    """With more hours than `most`, each point stands for several, and shows their largest residual."""
     variable, shown = trace.variable, display(trace.variable, units)
     decimals = 0 if variable.classes else shown.decimals
     rows = [trace.observed, trace.expected, trace.low, trace.high]
     rows += [neighbour.observed for neighbour in neighbours]
+    step = -(-len(trace.hours) // (most or len(trace.hours)))
+    shown_hours = _most_striking(trace, step)
+    values = np.array(rows, np.float64)[:, shown_hours]
     return {
         "start": trace.hours.start,
-        "hours": len(trace.hours),
+        "hours": len(shown_hours),
+        "step": step,
         "zone": zone.key,
         "unit": shown.unit,
         "decimals": decimals,
@@ -86,7 +96,7 @@ def plot_data(
         "angle": variable.method == "angle",
         "possible": [shown.value(variable.low), shown.value(variable.high)],
         "shades": [vars(shade) for shade in shades],
-        "values": _packed((np.array(rows, np.float64) * shown.factor + shown.zero) * 10**decimals),
+        "values": _packed((values * shown.factor + shown.zero) * 10**decimals),
     }
 
 
@@ -114,6 +124,15 @@ def sparkline(trace: Trace, onset: int) -> dict[str, Any] | None:
         "observed": _path(heights[0], step),
         "expected": _path(heights[1], step),
     }
+
+
+def _most_striking(trace: Trace, step: int) -> NDArray[np.intp]:
+    """Of every `step` hours. Any reading beats none."""
+    count = len(trace.hours)
+    apart = np.where(np.isnan(trace.observed), -1, np.nan_to_num(np.abs(trace.observed - trace.expected)))
+    groups = np.pad(apart, (0, -count % step), constant_values=-2).reshape(-1, step)
+    chosen: NDArray[np.intp] = np.arange(0, count, step) + groups.argmax(axis=1)
+    return chosen
 
 
 def _path(heights: NDArray[np.float64], step: float) -> str:

@@ -60,7 +60,7 @@
     marks.clearLayers();
     if (!tiles) drawRoutes();
     for (const station of stations) {
-      const size = station.rank < 0 ? 11 : crowded ? 12 : stations.length > 60 ? 15 : 18;
+      const size = station.size = station.rank < 0 ? 11 : crowded ? 12 : stations.length > 60 ? 15 : 18;
       const mark = station.rank >= 0 || station.status === "reference" ? pin(station, size) : dot(station, crowded ? 2.5 : 4);
       mark.bindTooltip(() => text(`${station.name}: ${station.status === "ok" ? "OK" : station.status}`), { direction: "top" });
       mark.on("click", () => visit(station)).addTo(marks);
@@ -91,7 +91,7 @@
     L.polyline(lines, { color: colours.line, weight: 1, interactive: false }).addTo(grid).bringToBack();
   }
 
-  /** The worst stations are named first, each on a side where it covers no mark and no other name. */
+  /** The worst stations are named first, each on a side where it covers no mark, no other name and the fewest dots. */
   function drawNames() {
     const view = L.bounds([0, 0], map.getSize());
     const inView = stations
@@ -99,7 +99,9 @@
       .filter((station) => view.contains(station.point));
     const troubled = inView.filter((station) => station.rank >= 0);
     const few = inView.length <= MOST_IN_VIEW_TO_NAME_ALL;
-    const taken = (few ? inView : troubled).map(({ point }) => L.bounds(point.subtract([7, 7]), point.add([7, 7])));
+    const around = ({ point }, radius) => L.bounds(point.subtract([radius, radius]), point.add([radius, radius]));
+    const taken = (few ? inView : troubled).map((station) => around(station, station.size / 2));
+    const dots = few ? [] : inView.map((station) => around(station, 4));
     taken.push(L.bounds([0, 0], [48, 80]), L.bounds([0, view.max.y - 45], [110, view.max.y]));
     const ruler = document.createElement("canvas").getContext("2d");
     ruler.font = `600 11px ${style.fontFamily}`;
@@ -107,24 +109,32 @@
     if (troubled.length > 2 * MOST_NAMES) return;
     for (const station of (few ? inView : troubled).slice(0, MOST_NAMES)) {
       const label = station.name.length > LONGEST_NAME ? station.id : station.name;
-      const width = ruler.measureText(label).width;
-      const box = [[11, -7], [-11 - width, -7], [-width / 2, -23], [-width / 2, 9]]
-        .map((corner) => L.bounds(station.point.add(corner), station.point.add(corner).add([width, 14])))
-        .find((one) => view.contains(one) && !taken.some((other) => other.overlaps(one)));
+      const width = Math.ceil(ruler.measureText(label).width);
+      const [right, left] = [station.size / 2 + 2, -station.size / 2 - 2 - width];
+      const [above, below] = [-station.size / 2 - 15, station.size / 2 + 1];
+      const free = [[right, -7], [left, -7], [-width / 2, above], [-width / 2, below], [0, above], [0, below], [-width, above], [-width, below]]
+        .map((corner) => station.point.add(corner).round())
+        .map((corner) => L.bounds(corner, corner.add([width, 14])))
+        .filter((one) => view.contains(one) && !taken.some((other) => other.overlaps(one)));
+      const covered = (one) => dots.filter((other) => other.overlaps(one)).length;
+      const [box] = free.sort((a, b) => covered(a) - covered(b));
       if (!box) continue;
-      taken.push(box);
+      taken.push(L.bounds(box.min.subtract([4, 1]), box.max.add([4, 1])));
       const className = station.rank >= 0 ? "place-name troubled" : "place-name";
       const icon = L.divIcon({ html: text(label), className, iconSize: [width, 14], iconAnchor: station.point.subtract(box.min) });
       L.marker(station.at, { icon, interactive: false, keyboard: false }).addTo(names);
     }
   }
 
+  map.on("zoomstart", () => names.clearLayers());
   map.on("moveend", () => {
     if (!tiles) drawGrid();
     drawNames();
   });
   drawStations();
   map.fitBounds(L.latLngBounds(stations.map((station) => station.at)), { paddingTopLeft: [56, 24], paddingBottomRight: [24, 40], maxZoom: 11 });
+  // A font for accented letters loads only once a name needs it, and changes that name's width.
+  document.fonts.addEventListener("loadingdone", drawNames);
   document.fonts.ready.then(drawNames);
   document.addEventListener("refreshed", (event) => {
     if (event.target.id !== "places" && okColour() === colours.ok) return;

@@ -3,7 +3,10 @@
   const MISSING = -(2 ** 30);
   const HOUR = 3600;
   const LEAST_SPAN = 6 * HOUR;
+  const NEAR_SPANS = 3; // An impossible value this close to the rest is still drawn to scale.
   const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
+  const font = (ratio = 1) => `${12 * ratio}px ${getComputedStyle(document.body).fontFamily}`;
+  const numeral = (value) => value.toLocaleString("en-US").replace("-", "−");
   const words = (name) => name.replaceAll("_", " ");
 
   function unitOf(plot) {
@@ -42,13 +45,16 @@
     return [low, high];
   }
 
-  /** Fits the sensor's own rows. An impossible value or a far-off neighbour must not flatten them. */
+  /** Fits the sensor's own rows. A far-off impossible value or neighbour must not flatten them. */
   function fitted(own, others, possible, step) {
     return (chart) => {
       const [from, to] = chart.series[0].idxs;
       let [low, high] = extent(own, from, to, possible);
       if (low > high) [low, high] = extent([...own, ...others], from, to, [-Infinity, Infinity]);
       if (low > high) return [0, 1];
+      const near = NEAR_SPANS * (high - low);
+      const [least, most] = extent(own, from, to, [low - near, high + near]);
+      [low, high] = [Math.min(low, least), Math.max(high, most)];
       const span = Math.max(high - low, 10 * step);
       const [lowest, highest] = extent(others, from, to, [low - span / 3, high + span / 3]);
       const room = (span - (high - low)) / 2;
@@ -73,30 +79,36 @@
         ctx.font = `600 ${12 * ratio}px ${getComputedStyle(document.body).fontFamily}`;
         Object.assign(ctx, { textAlign: "left", textBaseline: "top" });
         const name = `${status[0].toUpperCase()}${status.slice(1)}${label === status ? "" : `: ${words(label)}`}`;
-        if (labelled && ctx.measureText(name).width + 10 * ratio < to - from) ctx.fillText(name, from + 6 * ratio, bbox.top + 4 * ratio);
+        if (labelled && ctx.measureText(name).width + 10 * ratio < to - from) ctx.fillText(name, from + 6 * ratio, bbox.top + 8 * ratio);
         ctx.restore();
       }
     };
   }
 
-  /** An arrow at the edge for each reading that lies beyond it. */
+  /** Arrows at the edge for the readings that lie beyond it, and the furthest of them in figures. */
   function markBeyond(chart) {
     const { ctx, bbox } = chart;
     const { min, max } = chart.scales.y;
     const size = 3 * uPlot.pxRatio;
+    const [first, last] = chart.series[0].idxs;
+    const row = chart.data.at(-1);
     ctx.save();
-    ctx.fillStyle = colour("ink");
-    ctx.beginPath();
-    for (let [i, last] = chart.series[0].idxs; i <= last; i++) {
-      const value = chart.data.at(-1)[i];
-      if (value === null || (value >= min && value <= max)) continue;
-      const x = chart.valToPos(chart.data[0][i], "x", true);
-      const [y, back] = value > max ? [bbox.top, 2 * size] : [bbox.top + bbox.height, -2 * size];
-      ctx.moveTo(x, y);
-      ctx.lineTo(x - size, y + back);
-      ctx.lineTo(x + size, y + back);
+    Object.assign(ctx, { fillStyle: colour("ink"), font: font(uPlot.pxRatio), textAlign: "right", textBaseline: "middle" });
+    for (const [sign, edge, y] of [[1, max, bbox.top], [-1, min, bbox.top + bbox.height]]) {
+      let [drawn, furthest] = [-Infinity, edge];
+      ctx.beginPath();
+      for (let i = first; i <= last; i++) {
+        if (row[i] === null || sign * (row[i] - edge) <= 0) continue;
+        if (sign * (row[i] - furthest) > 0) furthest = row[i];
+        const x = chart.valToPos(chart.data[0][i], "x", true);
+        if (x - drawn < 4 * size) continue;
+        ctx.moveTo((drawn = x), y);
+        ctx.lineTo(x - size, y + 2 * sign * size);
+        ctx.lineTo(x + size, y + 2 * sign * size);
+      }
+      ctx.fill();
+      if (furthest !== edge) ctx.fillText(`Off the scale: ${numeral(furthest)}`, bbox.left + bbox.width - size, y + 10 * sign * size);
     }
-    ctx.fill();
     ctx.restore();
   }
 
@@ -148,9 +160,18 @@
     return { size: 26, space: 66, values: (chart, ticks, axis, space, step) => ticks.map((tick) => label(tick * 1000, step)) };
   }
 
+  /** Room for the widest label that either chart's axis can get, so that none is cut and the two line up. */
+  function marginFor(plot, rows) {
+    const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: font() });
+    const [low, high] = extent(rows, 0, plot.hours - 1, [-Infinity, Infinity]);
+    const largest = low > high ? 1 : Math.max(-low, high, high - low);
+    const labels = plot.classes.length ? plot.classes.map(words) : [`${numeral(-Math.ceil(largest))}${plot.decimals ? ".25" : "0"}`];
+    return Math.ceil(Math.max(...labels.map((label) => ruler.measureText(label).width))) + 8;
+  }
+
   function valueAxis(plot, fixed) {
-    const values = (chart, ticks) => ticks.map((tick) => (plot.classes.length ? words(plot.classes[tick]) : tick.toLocaleString("en-US").replace("-", "−")));
-    return { size: plot.classes.length ? 100 : 50, space: 30, values, ...(fixed && { splits: () => fixed }) };
+    const values = (chart, ticks) => ticks.map((tick) => (plot.classes.length ? words(plot.classes[tick]) : numeral(tick)));
+    return { size: plot.margin, space: 30, values, ...(fixed && { splits: () => fixed }) };
   }
 
   function legend(plot, hasBand, neighbours) {
@@ -182,7 +203,7 @@
     figure.drawn = true;
     const plot = JSON.parse(figure.dataset.plot);
     const [observed, expected, low, high, ...neighbours] = await unpack(plot);
-    const times = observed.map((_, hour) => (plot.start + hour) * HOUR);
+    const times = observed.map((_, hour) => (plot.start + hour * plot.step) * HOUR);
     const blank = observed.map(() => null);
     const step = 10 ** -plot.decimals;
     const hasBand = low.some((value) => value !== null);
@@ -195,7 +216,7 @@
       const { min, max } = chart.scales.x;
       const at = charts.map((one) => one.cursor.idx).find((idx) => idx != null);
       const value = (row) => (row[at] === null ? "none" : plot.classes.length ? words(plot.classes[row[at]]) : `${row[at].toFixed(plot.decimals)} ${plot.unit}`);
-      if (at != null) readout.textContent = `${full.format(times[at] * 1000)}: reading ${value(observed)}, expected ${value(expected)}`;
+      if (at != null) readout.textContent = `${full.format(times[at] * 1000)}${plot.step > 1 ? `, worst of ${plot.step} hours` : ""}: reading ${value(observed)}, expected ${value(expected)}`;
       else if (min != null) readout.textContent = `${full.format(min * 1000)} to ${full.format(max * 1000)}`;
     }
 
@@ -209,12 +230,11 @@
     }
 
     function add(height, rows, series, range, ticks) {
-      const font = `12px ${getComputedStyle(document.body).fontFamily}`;
-      const look = { stroke: () => colour("muted"), font, grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, gap: 6 };
+      const look = { stroke: () => colour("muted"), font: font(), grid: { stroke: () => colour("line"), width: 1 }, ticks: { show: false }, gap: 6 };
       const options = {
         width: figure.clientWidth,
         height,
-        padding: [6, figure.clientWidth < 500 ? 18 : 28, 0, 0],
+        padding: [6, 30, 0, 0],
         tzDate: (time) => uPlot.tzDate(new Date(time * 1000), plot.zone),
         legend: { show: false },
         cursor: { y: false, points: { show: false } },
@@ -228,6 +248,7 @@
     }
 
     await document.fonts.ready;
+    plot.margin = marginFor(plot, [observed, expected, low, high]);
     const height = figure.clientWidth < 500 ? 220 : 280;
     if (plot.classes.length) {
       // Each neighbour's dots sit a little below their class, where the reading does not hide them.
