@@ -51,7 +51,7 @@ def regroup(
     marks = connection.execute(alert_sequence.select()).one()
     touched = {*also, *([act.incident] if act else ())}
     grouping = _Regrouping(connection, marks.grouped_sequence, touched, scored_from)
-    if grouping.close_repaired():
+    if scored_from is not None and grouping.close_repaired(scored_from):
         grouping = _Regrouping(connection, marks.grouped_sequence, touched, scored_from)
     findings = grouping.save()
     acts = acts_on_alerts(connection, marks.grouped_trail)
@@ -141,12 +141,15 @@ class _Regrouping:
         found = self.connection.execute(query) if reach else ()
         return [row for row in found if row.cleared_at is None or row.cleared_at >= reach[row.station]]
 
-    def close_repaired(self) -> bool:
+    def close_repaired(self, scored_from: int) -> bool:
         """Hours from before a repair may be scored after it. What they raise was put right with the rest."""
         found = False
         for place, number in self._claims().items():
             row = self.rows[number]
-            for alert in self.groups[place].alerts if row.outcome == "fixed" else ():
+            # The engine would never meet an action in an hour that it has left behind.
+            if row.outcome != "fixed" or row.cleared_at < scored_from:
+                continue
+            for alert in self.groups[place].alerts:
                 member = self.members[id(alert)]
                 if member.unclosed and not member.reported and alert.raised_at < row.cleared_at:
                     repair = OperatorAction("resolved", alert.station, alert.column, row.cleared_at)
