@@ -46,8 +46,8 @@ def test_a_dismissed_fault_comes_back_when_it_grows(case):
     assert worse.start <= later.raised_at < worse.start + 12
 
 
-def test_a_replaced_sensor_starts_its_baseline_afresh(case):
+def test_a_moved_sensor_starts_its_baseline_afresh(case):
     station, sensor, start, run = case
-    alerts, scored = run(OperatorAction("replaced", station, "air_temp", start + 5 * DAY))
+    alerts, scored = run(OperatorAction("moved", station, None, start + 5 * DAY))
     assert alerts[0].cleared_at == start + 5 * DAY
     assert scored.state.baseline.hours[scored.state.sensors.ids.index(sensor)] == 0

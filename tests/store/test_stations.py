@@ -36,7 +36,7 @@ def test_one_id_at_two_places_is_refused(connection, source):
 def test_a_feed_may_move_its_own_station_which_then_starts_afresh(connection):
     save(connection, "MN_RWIS", lat=44.0, lon=-93.0)
     assert station(connection).lat == 44
-    assert [order.action for order in load_actions(connection)] == ["replaced"]
+    assert [order.action for order in load_actions(connection)] == ["moved"]
 
 
 def test_an_operators_position_outranks_the_feeds(connection):

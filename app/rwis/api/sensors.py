@@ -40,6 +40,6 @@ def list_sensors(call: Reader, query: Annotated[SensorQuery, Query()]) -> Page[S
 
 @router.post("/sensors/{id:path}/replaced")
 def sensor_replaced(call: Operator, id: str, view: Shown, body: Replacement | None = None) -> SensorStatus:
-    """Operator. Resolve the sensor's alert, and start its baseline afresh."""
+    """Operator. Resolve the sensor's alert. The new sensor is held to the site's healthy past."""
     with call.write(view) as context:
         return actions.replace_sensor(context, id, body or Replacement())

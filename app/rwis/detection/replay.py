@@ -14,6 +14,7 @@ from rwis.detection.training.train import train
 from rwis.detection.verdicts import Alert, Verdicts
 from rwis.errors import InputError
 from rwis.progress import Progress, quiet
+from rwis.weather.daily import daily_means
 from rwis.weather.grid import Grid, time_of
 
 
@@ -55,8 +56,9 @@ def replay(
     def history(stop: int) -> Grid:
         return grid.between(max(stop - 24 * tuning.history_days, grid.start), stop)
 
+    daily = daily_means(grid)
     if first_model is None and train_until is not None:
-        first_model = train(history(start), stations, tuning, progress=progress)
+        first_model = train(history(start), stations, tuning, daily=daily, progress=progress)
     model = first_model
     due = next_training(model, tuning, began=start)
     state, hour, parts, stages = State.blank(start), start, [], []
@@ -66,7 +68,13 @@ def replay(
             with suppress(InputError):  # Too few readings, as after a long outage: try again later.
                 known = list(alerts.values())
                 candidate = train(
-                    history(hour), stations, tuning, excluded=known, live=model, progress=progress
+                    history(hour),
+                    stations,
+                    tuning,
+                    daily=daily,
+                    excluded=known,
+                    live=model,
+                    progress=progress,
                 )
                 model = candidate if compare(candidate, model, state).accepted else model
             due = next_training(model, tuning, attempted=hour)

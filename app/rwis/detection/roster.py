@@ -66,10 +66,10 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     state = enrol(state, [model.sensors.ids[row] for row in strangers], stations)
     rows, baseline, window = state.sensors.rows(model.sensors.ids), state.baseline.copy(), state.window.copy()
     # A model that saw little of a sensor, as under an alert that lasts months, does not replace
-    # what was learned while it was healthy; nor does one that knew only the sensor's predecessor.
+    # what was learned while it was healthy; nor does one that knew only the station's former site.
     enough = min(WELL_LEARNED_HOURS, model.baseline.hours.max() / 2)
     take = model.baseline.hours >= np.minimum(baseline.hours[rows], enough)
-    take &= state.memory.notes.replaced_at[rows] < model.stop
+    take &= state.memory.notes.moved_at[rows] < model.stop
     if model.only is not None and model.base == state.model_id:
         take &= np.isin(model.sensors.stations, model.only) | (baseline.hours[rows] == 0)
     baseline.copy_rows(rows[take], model.baseline, np.flatnonzero(take), rows)

@@ -14,7 +14,7 @@ from rwis.detection.model import Model
 from rwis.detection.roster import start_afresh
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.verdicts import STATUSES, WHY, Alert, OperatorAction, Verdicts
+from rwis.detection.verdicts import ACCEPTING, RENEWING, STATUSES, WHY, Alert, OperatorAction, Verdicts
 from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor, Window
 from rwis.predictors.neighbours.inputs import SPEED
 from rwis.predictors.neighbours.live import NeighbourPredictor
@@ -145,13 +145,15 @@ class Scoring:
             if action.action == "maintenance":
                 continue
             for row in rows.tolist():
-                self.book.close(row, hour, dismissed=action.action == "dismissed")
-            if action.action != "dismissed":
+                self.book.close(row, hour, dismissed=action.action in ACCEPTING)
+            if action.action not in ACCEPTING:
                 self._forget(rows, hour)
-            if action.action == "replaced":
+            if action.action in RENEWING:
+                scene.holds.muted_until[rows] = 0
+            if action.action == "moved":
                 scene.neighbours.around.baseline = baseline = scene.neighbours.baseline.copy()
                 start_afresh(baseline, scene.sensors, baseline.place, rows, rechoose=False)
-                self.memory.notes.replaced_at[rows], scene.holds.muted_until[rows] = hour, 0
+                self.memory.notes.moved_at[rows] = hour
         return maintained, retired
 
     def _forget(self, rows: Rows, hour: int) -> None:

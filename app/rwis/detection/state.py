@@ -18,7 +18,7 @@ from rwis.weather.sensors import Mask, Rows, Sensors
 @dataclass
 class Notes(PerSensor):
     doubted: Mask
-    replaced_at: Rows
+    moved_at: Rows
 
 
 class Memory(dict[str, Any]):

@@ -97,17 +97,25 @@ def _keep_decisions(state: State, old: Bundle, model: Model | None) -> None:
     stored = {
         name: array[rows >= 0] for name, array in old.arrays.items() if name.startswith(("holds", "notes"))
     }
-    holds, rows = state.memory.holds, rows[rows >= 0]
+    holds, kept, rows = state.memory.holds, rows >= 0, rows[rows >= 0]
     codes = np.array([CAUSES[name].code for name in _CAUSES.split()])
     # The old baseline may have learned a dismissed finding as normal, and the new one has yet to.
     dismissed = stored["holds.muted_until"] > (model.start if model else 0)
     holds.muted_until[rows] = np.where(dismissed, old.facts["stop"] + _MUTED_HOURS, 0)
     holds.dismissed_code[rows] = codes[stored["holds.dismissed_cause"]]
-    holds.dismissed_size[rows] = stored["holds.dismissed_size"]
+    # A dismissed size had no sign, and was 0 where any size was accepted.
+    lately = (
+        old.arrays["window.observed"][:, -_MUTED_HOURS:] - old.arrays["window.expected"][:, -_MUTED_HOURS:]
+    )
+    low = (np.nansum(lately[kept], axis=1) < 0) & (
+        stored["holds.dismissed_cause"] <= _CAUSES.split().index("drift")
+    )
+    size = holds.largest[rows] = stored["holds.dismissed_size"]
+    holds.dismissed_size[rows] = np.where(size > 0, np.where(low, -size, size), np.inf)
     holds.since[rows] = np.minimum(stored["holds.since"], state.stop)
     holds.broken_since[rows] = stored["holds.broken_since"]
     if state.stop == old.facts["stop"]:
-        state.memory.notes.replaced_at[rows] = stored["notes.replaced_at"]
+        state.memory.notes.moved_at[rows] = stored["notes.replaced_at"]
 
 
 def _with_alerts(state: State, old: Bundle) -> State:

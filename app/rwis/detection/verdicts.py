@@ -15,6 +15,8 @@ Kind = Literal[
     "out_of_range", "inconsistent", "device_error", "silent",
     "radiation", "sluggish", "intermittent", "station_record", "reported",
 ]  # fmt: skip
+LEVEL_KINDS: tuple[Kind, ...] = ("offset", "drift", "gain", "inconsistent")
+"""These pass for one another: each may be a sensor that reads too high or too low."""
 Severity = Literal["low", "medium", "high"]
 
 # Stored verdicts hold places in STATUSES and UNCHECKED: add to the end only.
@@ -93,6 +95,8 @@ class Alert:
     """The device's own words, for `device_error`."""
     outage: str | None = None
     """Shared by the alerts of stations that went dark together."""
+    rate: float | None = None
+    """How fast a slow drift has grown, in the sensor's unit per 30 days."""
 
     @property
     def status(self) -> Literal["suspect", "silent", "faulty"]:
@@ -108,18 +112,25 @@ class Alert:
         return split_id(self.sensor)[1]
 
 
+ACCEPTING = ("dismissed", "verified")
+RENEWING = ("replaced", "moved")
+"""The actions that call a finding normal, and those after which that no longer holds."""
+
+
 @dataclass(frozen=True)
 class OperatorAction:
     """An operator's word about a sensor. The engine obeys it at its hour, so a replay agrees.
 
     - `maintenance`: from `start` up to `stop` nothing is raised, and nothing is learned.
-    - `replaced`: at `start` the open alert clears and the baseline starts afresh.
+    - `replaced`: at `start` the open alert clears, and the new sensor is held to the site's healthy past.
+    - `moved`: the same, but the past is another site's, so all that was learned starts afresh.
     - `resolved`: at `start` the open alert clears; only later readings can raise another.
     - `dismissed`: at `start` the open alert clears, and the same finding does not raise another.
+    - `verified`: a field check passed. As `dismissed`, and the level that the sensor reads counts as right.
     - `retired`: from `start` up to `stop` the sensor is neither scored nor missed.
     """
 
-    action: Literal["maintenance", "replaced", "resolved", "dismissed", "retired"]
+    action: Literal["maintenance", "replaced", "moved", "resolved", "dismissed", "verified", "retired"]
     station: str
     column: str | None
     """None for every sensor of the station."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rwis.detection.checks.drift.check import DriftCheck, last_year
 from rwis.detection.engine import Scored, score
 from rwis.detection.model import Model
 from rwis.detection.state import State
@@ -26,12 +27,13 @@ from rwis.store.actions import load_actions, with_repairs_ahead
 from rwis.store.alerts import record_alerts
 from rwis.store.checkpoints import list_checkpoints, set_checkpoints, worth_keeping
 from rwis.store.clock import hours_with_readings, stray_notice
+from rwis.store.daily import save_residuals
 from rwis.store.database import Database
 from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import load_grid
 from rwis.store.stations import count_sensors, load_stations
-from rwis.store.verdicts import DAY
 from rwis.store.versions import delete_folders, write_folder
+from rwis.weather.daily import DAY
 from rwis.weather.grid import first_hour_from, last_closed_hour, time_of
 
 log = logging.getLogger(__name__)
@@ -204,6 +206,10 @@ class _Scorer:
             self._save_verdicts(connection, scored, version, **position)
             verdicts.save_statuses(connection, scored.verdicts, version)
             verdicts.save_neighbours(connection, scored.state.all_neighbours())
+            if since // DAY < stop // DAY or not self.position.stop:
+                save_residuals(
+                    connection, *last_year(scored.state.sensors, scored.state.memory[DriftCheck.name], stop)
+                )
             set_checkpoints(connection, self.checkpoints)
             scoring.clear_marks(connection, [mark.id for mark in self.marks])
             record_alerts(connection, with_repairs_ahead(connection, self.found.values(), stop), since)

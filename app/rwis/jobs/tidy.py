@@ -6,6 +6,7 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rwis.jobs.summarise import summarise
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.store import retention, versions
@@ -13,7 +14,8 @@ from rwis.store.checkpoints import list_checkpoints
 from rwis.store.database import Database
 from rwis.store.scoring import position
 from rwis.store.stations import station_numbers
-from rwis.store.verdicts import DAY, compact_day, scattered_day
+from rwis.store.verdicts import compact_day, scattered_day
+from rwis.weather.daily import DAY
 from rwis.weather.grid import hour_of, time_of
 
 log = logging.getLogger(__name__)
@@ -59,6 +61,8 @@ def _expire(database: Database, settings: Settings, stop: int, settled: int, pro
     def before(days: int) -> int:
         return min(now - DAY * days, settled - 1)
 
+    if keep.readings_days:
+        summarise(database, before(keep.readings_days) // DAY + 1, progress)
     with database.read() as connection:
         numbers = list(station_numbers(connection).values())
     deleted = {"readings": 0, "verdicts": 0, "alerts": 0}

@@ -76,7 +76,7 @@ def add_note(context: Context, alert: int, new: NewNote) -> AlertDetail:
 
 
 def replace_sensor(context: Context, sensor: str, replacement: Replacement) -> SensorStatus:
-    """Resolve the sensor's alert, and start its baseline afresh."""
+    """Resolve the sensor's alert. The new sensor is held to the site's healthy past."""
     row = sensor_row(context, sensor)
     hour = act_hour(context, replacement.at)
     order = OperatorAction("replaced", row["station"], row["column"], hour)

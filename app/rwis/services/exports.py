@@ -24,7 +24,8 @@ from rwis.spreadsheets import as_text
 from rwis.store import sensor_lists
 from rwis.store.readings import load_readings
 from rwis.store.scoring import position
-from rwis.store.verdicts import DAY, load_verdicts
+from rwis.store.verdicts import load_verdicts
+from rwis.weather.daily import DAY
 from rwis.weather.grid import HALF_HOUR, hour_of, time_of
 from rwis.weather.sensors import sensor_id, take_rows
 from rwis.weather.units import display

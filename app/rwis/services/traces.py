@@ -4,14 +4,20 @@ from collections.abc import Iterable
 
 from rwis.detection.verdicts import Verdicts
 from rwis.services.context import Context
+from rwis.store.daily import load_residuals
 from rwis.store.scoring import position
 from rwis.store.verdicts import load_verdicts
-from rwis.weather.sensors import split_id
+from rwis.weather.sensors import Floats, split_id
 
 
 def scored_hours(context: Context) -> range:
     scored = position(context.connection)
     return range(0) if scored.stop is None else range(scored.start, scored.stop)
+
+
+def daily_residuals(context: Context, sensor: str) -> tuple[int, Floats, float] | None:
+    """The first day of its last year, each day's residual, and the level at which it is off."""
+    return load_residuals(context.connection, sensor)
 
 
 def traces(context: Context, sensors: Iterable[str], hours: range) -> Verdicts:

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rwis.detection.verdicts import Alert
+from rwis.detection.verdicts import ACCEPTING, Alert
 from rwis.store import dialect
 from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
@@ -66,7 +66,7 @@ def alerts_since(connection: sa.Connection, hour: int) -> list[Alert]:
 def dismissed_before(connection: sa.Connection, hour: int) -> list[Alert]:
     """The alerts dismissed while open, however long ago: what they found is normal for the sensor."""
     ordered = sa.exists().where(
-        orders.c.action == "dismissed",
+        orders.c.action.in_(ACCEPTING),
         orders.c.station == alerts.c.station,
         orders.c.station + "." + orders.c.column == alerts.c.sensor,
         orders.c.start == alerts.c.cleared_at,

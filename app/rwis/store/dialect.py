@@ -209,7 +209,7 @@ def append(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
         if any(pa.types.is_binary(column.type) for column in rows.columns):
             with cursor.copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)") as copy:
                 types = (table.c[name].type.compile(connection.dialect) for name in rows.column_names)
-                copy.set_types([name.lower() for name in types])
+                copy.set_types([name.lower().partition(" collate")[0] for name in types])
                 for row in _tuples(rows):
                     copy.write_row(row)
             return

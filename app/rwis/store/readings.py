@@ -12,11 +12,13 @@ import sqlalchemy as sa
 
 from rwis.progress import Progress, quiet
 from rwis.store import dialect
+from rwis.store.daily import mark_stale
 from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, decoded, read_rows, sensor_column, write_rows
 from rwis.store.scoring import mark_changed
 from rwis.store.stations import enrol_sensors, save_stations, station_numbers
 from rwis.store.tables import readings
 from rwis.store.tables import stations as stations_table
+from rwis.weather.daily import days_of
 from rwis.weather.grid import HALF_HOUR, Grid, hour_of, hourly_grid, join_grids, time_of
 from rwis.weather.sensors import Mask
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, variable_of
@@ -74,6 +76,7 @@ class Intake:
         if len(rows):
             write_rows(connection, rows)
             mark_changed(connection, hour_of(rows["time"].min()), hour_of(rows["time"].max()))
+            mark_stale(connection, days_of(rows["time"]))
         return Saved(len(rows) - changed, changed, count - len(rows))
 
     def _register(self, connection: sa.Connection, names: list[str]) -> list[int]:

@@ -79,7 +79,7 @@ def save_stations(
             edited.append(name)
         if _km_apart(row | changes, row) > SAME_PLACE_KM:
             add_order(
-                connection, OperatorAction("replaced", name, None, next_hour(connection)), source, "Moved."
+                connection, OperatorAction("moved", name, None, next_hour(connection)), source, "Moved."
             )
     restamp_stations(connection, edited)
 
@@ -122,7 +122,7 @@ def move_station(
     update = stations.update().where(stations.c.id == name)
     connection.execute(update.values(**place, elevation=height, moved_at=datetime.now(UTC)))
     if far:
-        add_order(connection, OperatorAction("replaced", name, None, next_hour(connection)), actor, "Moved.")
+        add_order(connection, OperatorAction("moved", name, None, next_hour(connection)), actor, "Moved.")
     restamp_stations(connection, [name])
 
 

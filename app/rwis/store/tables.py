@@ -90,6 +90,33 @@ readings = Table(
     sqlite_with_rowid=False,
 )
 
+# A sensor's daily means for a run of days. They outlive the readings; `store.daily` packs them.
+daily_means = Table(
+    "daily_means",
+    metadata,
+    Column("start", Integer, primary_key=True, autoincrement=False),  # days since 1970
+    Column("sensor", Name, primary_key=True),
+    _required("means", LargeBinary),
+)
+
+# Days whose readings have changed since their means were taken.
+stale_days = Table(
+    "stale_days",
+    metadata,
+    Column("day", Integer, primary_key=True, autoincrement=False),
+    _required("changes", Integer),
+)
+
+# How far each day of a sensor's last year lay from its drift reference, for its page.
+daily_residuals = Table(
+    "daily_residuals",
+    metadata,
+    Column("sensor", Name, primary_key=True),
+    _required("start", Integer),
+    _required("limit", REAL),
+    _required("residuals", LargeBinary),
+)
+
 # Providers repeat a few phrases endlessly, so each set of them is stored once.
 wordings = Table(
     "wordings",
@@ -147,6 +174,7 @@ alerts = Table(
     Column("confirmed_at", Integer),
     Column("cleared_at", Integer, index=True),
     Column("size", Double),
+    Column("rate", Double),
     _required("severity", Text),
     _required("neighbours", Integer),
     _required("detail", Text),

@@ -21,11 +21,11 @@ from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
 from rwis.store import dialect
 from rwis.store.stations import station_numbers
 from rwis.store.tables import sensors, statuses, verdicts
+from rwis.weather.daily import DAY
 from rwis.weather.sensors import Rows, Sensors, sensor_id
 
 FORMAT = 1
 NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
-DAY = 24
 _REPORTED = 128
 _CODEC = pa.Codec("zstd")
 _STATIONS_PER_QUERY = 200

@@ -41,7 +41,13 @@ def nearest_stations(place: NDArray[np.float64], count: int) -> Rows:
     return nearest(Sensors(sensor_id(str(row), "air_temp") for row in range(len(place))), place, count)
 
 
-def nearest(sensors: Sensors, place: NDArray[np.float64], count: int, targets: Rows | None = None) -> Rows:
+def nearest(
+    sensors: Sensors,
+    place: NDArray[np.float64],
+    count: int,
+    targets: Rows | None = None,
+    reach_km: float = REACH_KM,
+) -> Rows:
     """For each target, the nearest sensors of its variable at other stations, padded with -1.
 
     A station lends one sensor of a variable, so that its twins cannot outvote other stations.
@@ -57,7 +63,7 @@ def nearest(sensors: Sensors, place: NDArray[np.float64], count: int, targets: R
         if not len(asking):
             continue
         rows = targets[asking]
-        km, index = KDTree(points[pool]).query(points[rows], 2 * count + 1, distance_upper_bound=REACH_KM)
+        km, index = KDTree(points[pool]).query(points[rows], 2 * count + 1, distance_upper_bound=reach_km)
         others = pool[np.minimum(index, len(pool) - 1)]
         climb_km = np.nan_to_num(place[others, 2] - place[rows, None, 2]) / 1000
         apart = np.hypot(km, KM_PER_KM_OF_HEIGHT * climb_km)

@@ -1,6 +1,6 @@
 """Stored metric values, shown in the units that a reader wants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from rwis.weather.variables import Variable
@@ -25,6 +25,11 @@ class Display:
         """A value or a difference that is already in this unit: "2.1 °C", "40°"."""
         space = "" if self.unit in ("", "°") else " "
         return f"{shown:z,.{self.decimals}f}{space}{self.unit}"
+
+    def fine_text(self, shown: float) -> str:
+        """With one more decimal where it would otherwise have a single digit to it, or none."""
+        small = abs(shown) < 3 * 10**-self.decimals
+        return replace(self, decimals=self.decimals + small).text(shown)
 
 
 _METRIC_DECIMALS = {"%": 0, "°": 0, "m": 0, "": 2}

@@ -121,8 +121,8 @@ def sparkline(trace: Trace, onset: int) -> dict[str, Any] | None:
         "height": _SPARK_HEIGHT,
         "days": max(round(len(trace.hours) / 24), 1),
         "onset": round(min(max(onset - trace.hours.start, 0) * step, _SPARK_WIDTH), 1),
-        "observed": _path(heights[0], step),
-        "expected": _path(heights[1], step),
+        "observed": line_path(heights[0], step),
+        "expected": line_path(heights[1], step),
     }
 
 
@@ -135,7 +135,7 @@ def _most_striking(trace: Trace, step: int) -> NDArray[np.intp]:
     return chosen
 
 
-def _path(heights: NDArray[np.float64], step: float) -> str:
+def line_path(heights: NDArray[np.float64], step: float) -> str:
     known = np.flatnonzero(~np.isnan(heights))
     # One missing hour is bridged: at this size it would only make the line flicker.
     joined = np.diff(known, prepend=-9) <= 2

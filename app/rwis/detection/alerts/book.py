@@ -4,14 +4,17 @@ A sensor has one alert at a time. Of the checks that hold it, the most specific 
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from rwis.detection.alerts.sentences import severity
-from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
-from rwis.detection.checks.protocol import Hour, Scene
+from rwis.detection.alerts.sizes import bears_out, covers, signed
+from rwis.detection.checks.evidence import CONFIRM, RAISE, Cause, Evidence
+from rwis.detection.checks.protocol import Check, Hour, Scene
+from rwis.detection.checks.residuals.causes import CODE
 from rwis.detection.checks.table import CAUSE_OF_CODE, CAUSES, CHECKS, NAMES
-from rwis.detection.verdicts import Alert
+from rwis.detection.verdicts import LEVEL_KINDS, Alert
 from rwis.predictors.interface import WEEK
 from rwis.weather.sensors import Mask
 
@@ -25,10 +28,10 @@ _RELAPSE_LINGER_HOURS = 48
 """A fault that came back soon after it cleared is waited for longer."""
 _NAMING_HOURS = 24
 _YOUNG_HOURS = 48
-_GROWTH = 2
-"""A dismissed finding is news again at this many times its size."""
-_SIZE_CHANGE = 0.2
-"""A size is revised only when it moves by this share, so that pollers see no change every hour."""
+_RECENT_HOURS = 24
+_ERRATIC = CAUSE_OF_CODE[CODE["erratic"]]
+_SIZE_CHANGE, _DRIFT_CHANGE = 0.2, 0.1
+"""A size is revised only when it moves by this share, or pollers would see a change every hour."""
 
 
 class AlertBook:
@@ -52,7 +55,7 @@ class AlertBook:
         holds.held &= ~recovered
         objecting = (strength >= RAISE) & ~paused[:, None]
         for row, place in np.argwhere(objecting & (hour < holds.muted_until)[:, None]):
-            if self._same_as_dismissed(row, checks[place]):
+            if self._same_as_dismissed(row, now, checks[place]):
                 objecting[row, place], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
         for place, check in enumerate(self.scene.checks):
             if check.yields:
@@ -79,45 +82,70 @@ class AlertBook:
             # Just after a repair a blunter check may object a little longer; it does not rename the fault.
             lapsed = hour - holds.named_at[row] > _NAMING_HOURS
             may_name = row not in self.open or owner <= holds.namer[row] or lapsed
+            if (wider := self._explaining(row, checks, owner)) is not None:
+                owner, may_name = wider, True
             if objecting[row, owner] and may_name:
                 holds.namer[row], holds.named_at[row] = owner, hour
-                self._diagnose(row, now, checks[owner], self.scene.checks[owner].detail(now, row))
+                self._diagnose(row, now, checks[owner], self.scene.checks[owner])
             if confirmed and self.open[row].confirmed_at is None:
                 self.open[row] = replace(self.open[row], confirmed_at=hour)
 
     def close(self, row: int, hour: int, dismissed: bool = False) -> None:
+        holds = self.holds
         if alert := self.open.pop(row, None):
-            self.holds.muted_until[row] = hour + _RELAPSE_HOURS if dismissed else 0
             self.closed.append(replace(alert, cleared_at=hour))
             if dismissed:
-                if alert.kind == "gain":
-                    self.holds.dismissed_size[row] = alert.size or 0
-                self.holds.dismissed_code[row] = CAUSES[alert.cause].code
+                cause, size = CAUSES[alert.cause], alert.size or 0
+                if cause.quantity == "difference":
+                    size = np.copysign(max(abs(size), holds.largest[row]), size)
+                holds.muted_until[row] = hour + _RELAPSE_HOURS
+                holds.dismissed_code[row], holds.dismissed_size[row] = cause.code, size
             elif alert.kind != "silent":
-                self.holds.since[row] = hour
-        self.holds.held[row], self.holds.broken_since[row] = False, 0
+                holds.since[row] = hour
+        holds.held[row], holds.broken_since[row], holds.largest[row], holds.of_level[row] = False, 0, 0, False
 
-    def _same_as_dismissed(self, row: int, evidence: Evidence) -> bool:
-        """Offset, drift and gain pass for one another, so only their growth is new evidence."""
-        now, then = CAUSE_OF_CODE[evidence.cause[row]], CAUSE_OF_CODE[self.holds.dismissed_code[row]]
-        size, dismissed = abs(float(evidence.size[row])), abs(float(self.holds.dismissed_size[row]))
-        if now.kind != then.kind and not {now.kind, then.kind} <= {"offset", "drift", "gain", "inconsistent"}:
-            return False
-        if now.kind == then.kind == "gain":
-            return bool(abs(np.log(size + 0.01)) <= _GROWTH * abs(np.log(dismissed + 0.01)))
-        # Only a cause whose severity follows from its size has a size that can be compared.
-        return bool(now.severity or then.severity) or size <= _GROWTH * dismissed
+    def _same_as_dismissed(self, row: int, now: Hour, evidence: Evidence) -> bool:
+        dismissed = CAUSE_OF_CODE.get(self.holds.dismissed_code[row])
+        cause, size = self._finding(row, now, evidence)
+        week = self.scene.window.expected[row, now.column + 1 - WEEK : now.column + 1]
+        allowed, variable = float(self.holds.dismissed_size[row]), self.sensors.variables[row]
+        return dismissed is not None and covers(dismissed, allowed, cause, size, variable, week)
 
-    def _diagnose(self, row: int, now: Hour, evidence: Evidence, detail: str) -> None:
+    def _explaining(self, row: int, checks: list[Evidence], owner: int) -> int | None:
+        """A check that sees months behind what the owner, who sees a week, has found."""
+        seen = CAUSE_OF_CODE.get(checks[owner].cause[row])
+        kind = seen.kind if seen else self.open[row].kind if row in self.open else None
+        for place in np.flatnonzero(self.holds.held[row]).tolist():
+            cause = CAUSE_OF_CODE.get(checks[place].cause[row])
+            if (
+                cause
+                and kind in cause.explains
+                and checks[place].age[row] > WEEK
+                and checks[place].strength[row] >= RAISE
+            ):
+                return int(place)
+        return None
+
+    def _finding(self, row: int, now: Hour, evidence: Evidence) -> tuple[Cause, float]:
+        """The cause and its size, or the plain error where the readings do not bear those out."""
+        cause, size, window = CAUSE_OF_CODE[evidence.cause[row]], float(evidence.size[row]), self.scene.window
+        week, rows = slice(now.column + 1 - WEEK, now.column + 1), slice(row, row + 1)
+        if bears_out(cause, size, self.sensors.variables[row], window.observed[row, week]):
+            return cause, size
+        errors = self.scene.layout.difference(window.observed[rows, week], window.expected[rows, week], rows)
+        errors = np.abs(errors[~np.isnan(errors)][-_RECENT_HOURS:])
+        return (_ERRATIC, float(np.sqrt(np.mean(errors**2)))) if len(errors) else (cause, size)
+
+    def _diagnose(self, row: int, now: Hour, evidence: Evidence, check: Check[Any]) -> None:
         hour, others = now.hour, self.scene.neighbours.baseline.neighbours[row]
-        cause, size, age = (
-            CAUSE_OF_CODE[evidence.cause[row]],
-            float(evidence.size[row]),
-            int(evidence.age[row]),
-        )
-        known, onset = self.open.get(row), hour - age
-        largest = 0 if known is None else self.holds.dismissed_size[row]
-        self.holds.dismissed_size[row] = np.fmax(largest, abs(size) if cause.severity is None else 0)
+        (cause, size), age = self._finding(row, now, evidence), int(evidence.age[row])
+        known, onset, detail = self.open.get(row), hour - age, check.detail(now, row)
+        if known and cause.code != evidence.cause[row] and known.cause != cause.name:
+            return  # What the alert says was true when it was said, and tells more.
+        if cause.quantity == "difference":
+            same_side = known and (not signed(cause) or size * (known.size or 0) > 0)
+            self.holds.largest[row] = np.fmax(self.holds.largest[row] if same_side else 0, abs(size))
+        self.holds.of_level[row] = cause.kind in LEVEL_KINDS
         if known is None:
             if age > WEEK // 2 and self.holds.broken_since[row]:
                 onset = min(onset, int(self.holds.broken_since[row]))
@@ -125,20 +153,30 @@ class AlertBook:
         else:
             # An onset is revised while the readings around it are in view, and soon left alone.
             renamed, young = known.cause != cause.name, hour - known.raised_at < _YOUNG_HOURS
-            in_view = hour - known.started_at < WEEK - 24 and onset <= known.raised_at
-            onset = onset if in_view and (young or renamed) else known.started_at
-            resized = abs(size - (known.size or 0)) > _SIZE_CHANGE * abs(size)
+            in_view = hour - known.started_at < WEEK - 24 and (young or renamed)
+            resized = _resized(cause, size, known.size or 0)
+            revised = onset <= known.raised_at and (in_view or (cause.explains and (renamed or resized)))
+            onset = onset if revised else known.started_at
             if not (renamed or resized or onset != known.started_at):
                 return
+        rate = check.rate(now, row)
         self.open[row] = replace(
             known,
             cause=cause.name,
             kind=cause.kind,
             started_at=onset,
             size=None if np.isnan(size) else round(size, 2),
+            rate=rate and round(rate * age / (hour - onset), 3),
             severity=severity(cause, size, self.sensors.variables[row]),
             neighbours=int(
                 (~np.isnan(self.scene.neighbours.around.trusted[others[others >= 0], now.column])).sum()
             ),
             detail=detail or known.detail,
         )
+
+
+def _resized(cause: Cause, size: float, said: float) -> bool:
+    if cause.quantity == "value" and cause.kind == "stuck":
+        return round(size, 2) != said
+    error = size - 1 if cause.kind == "gain" and size > 0.5 else size
+    return abs(size - said) > (_DRIFT_CHANGE if cause.explains else _SIZE_CHANGE) * abs(error)

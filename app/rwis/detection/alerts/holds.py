@@ -14,10 +14,13 @@ class Holds(PerSensor):
     """Sensors by checks: those that have objected, and not seen the sensor recover."""
     muted_until: Rows
     """A dismissed finding raises nothing before this hour, which moves on while the finding lasts."""
+    largest: Floats
+    """The largest difference that the open alert has quoted: dismissing it accepts that much."""
+    of_level: Mask
+    """The open alert is of one of the `LEVEL_KINDS`."""
     dismissed_size: Floats
-    """While an alert is open, its largest size so far: dismissing it accepts that much."""
     dismissed_code: Rows
-    """Of the dismissed alert's cause."""
+    """The size and the cause of the dismissed alert."""
     namer: Rows
     named_at: Rows
     """The check that last named the open alert, and the hour in which it did."""
@@ -28,5 +31,7 @@ class Holds(PerSensor):
 
     @classmethod
     def fresh(cls, count: int, checks: int) -> "Holds":
-        never = np.zeros((6, count), np.intp)
-        return cls(np.zeros((count, checks), bool), never[0], np.zeros(count, np.float32), *never[1:])
+        never, (largest, size) = np.zeros((6, count), np.intp), np.zeros((2, count), np.float32)
+        return cls(
+            np.zeros((count, checks), bool), never[0], largest, np.zeros(count, bool), size, *never[1:]
+        )

@@ -29,6 +29,7 @@ def explain(alert: Alert, system: UnitSystem = "metric", zone: tzinfo = UTC) -> 
         else shown.text(shown.value(size)),
         category=variable.classes[int(size)].replace("_", " ") if 0 <= size < len(variable.classes) else "",
         amount=shown.text(abs(shown.difference(size))),
+        rate=shown.fine_text(abs(shown.difference(alert.rate or 0))),
         direction=variable.more if size >= 0 else variable.less,
         percent=f"{100 * size:.0f} %",
         count=f"{abs(size):.0f}",

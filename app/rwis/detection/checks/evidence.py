@@ -23,7 +23,7 @@ class Cause:
     The sentence continues "Air temperature ..." and is followed by ", since 14 January.". It may
     quote the alert's size as {value} (a reading), {amount} with {direction} (a difference: "2.1 °C",
     "warmer"), {percent} (a ratio), {count} (a whole number) or {category} (a class), and also
-    {neighbours} ("9 neighbours") and {detail}.
+    {neighbours} ("9 neighbours"), {detail} and {rate} (a difference in a month).
     """
 
     name: str
@@ -33,6 +33,8 @@ class Cause:
     """None where it follows from the size, as a multiple of the variable's tolerance."""
     quantity: Literal["value", "difference", "ratio", "hours"] | None = None
     """What the size is; None where it has no unit to show."""
+    explains: tuple[Kind, ...] = ()
+    """Once it reaches back over a week, it names a fault that more specific checks take for one of these."""
 
     @cached_property
     def code(self) -> int:

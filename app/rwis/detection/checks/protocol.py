@@ -126,6 +126,10 @@ class Check(ABC, Generic[Memory]):
         """The {detail} of its sentence about this sensor."""
         return ""
 
+    def rate(self, now: Hour, row: int) -> float | None:
+        """The {rate} of its sentence about this sensor."""
+        return None
+
     def forget(self, rows: Rows, hour: int) -> None:
         """After a repair, a replacement or maintenance, only readings from this hour on are evidence."""
         self.memory.put(rows, self.fresh(len(rows), hour))

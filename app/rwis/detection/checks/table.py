@@ -5,6 +5,7 @@ from typing import Any
 from rwis.detection.checks.between_hours import BetweenHoursCheck
 from rwis.detection.checks.consistency import ConsistencyCheck
 from rwis.detection.checks.device import DeviceCheck
+from rwis.detection.checks.drift.check import DriftCheck
 from rwis.detection.checks.events.check import EventCheck
 from rwis.detection.checks.protocol import Check
 from rwis.detection.checks.range import RangeCheck
@@ -20,6 +21,7 @@ CHECKS: tuple[type[Check[Any]], ...] = (
     PatternCheck,
     EventCheck,
     GrossErrorCheck,
+    DriftCheck,
     ConsistencyCheck,
     BetweenHoursCheck,
     SilenceCheck,

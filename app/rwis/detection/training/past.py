@@ -1,13 +1,16 @@
 """What a check may learn from when a model version is trained."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from rwis.detection.settings import Tuning
 from rwis.detection.training.screening import History
+from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.predictors.neighbours.baseline import Layout
 from rwis.predictors.panel import Panel
+from rwis.weather.daily import DailyMeans
 from rwis.weather.grid import Grid
 from rwis.weather.sensors import Floats, Mask
 
@@ -26,3 +29,7 @@ class Past:
     """Left out of `values` only for a flag, or an alert that closed unconfirmed: either may be false."""
     history: History
     panel: Panel
+    daily: DailyMeans
+    """Of all the history there is, with sensors of its own."""
+    alerts: Sequence[Alert]
+    actions: Sequence[OperatorAction]

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
 from rwis.detection.checks.runs import FINE_REPEATS, NO_RUN, WEATHER_MOVED, extended
-from rwis.detection.training.standing_faults import never_sound, row_medians
+from rwis.detection.training.standing_faults import Accepted, never_sound, row_medians
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.neighbours.fitting import Hindcast, fit_colocated, fit_spread, fit_weights, link
 from rwis.predictors.neighbours.inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
@@ -51,8 +51,10 @@ class History:
         return _widened(_disagreeing(_layout_of(sensors, rows), values, self.hindcast.expected[rows], 1.0))
 
 
-def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask) -> History:
-    """Fit the baseline. `accepted` marks sensors whose odd level an operator has called normal.
+def study(
+    layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Accepted
+) -> History:
+    """Fit the baseline. `accepted` is what operators have called normal.
 
     Neighbours measure the same variable, so the variables are fitted in turn, which bounds the memory.
     """
@@ -61,7 +63,9 @@ def study(layout: Layout, values: Floats, start: int, place: NDArray[np.float64]
     layouts = [_layout_of(sensors, rows) for rows in groups]
     healthy, unsound, weights = np.empty_like(values), np.zeros(len(values), bool), []
     for rows, own in zip(groups, layouts, strict=True):
-        healthy[rows], weight, unsound[rows] = _screen(own, values[rows], start, place[rows], accepted[rows])
+        healthy[rows], weight, unsound[rows] = _screen(
+            own, values[rows], start, place[rows], accepted.take(rows)
+        )
         weights.append(weight)
 
     weather = station_weather(healthy, layout.weather_rows)
@@ -116,7 +120,7 @@ def _survey(layout: Layout, baseline: Baseline, trusted: Floats, start: int) -> 
 
 
 def _screen(
-    layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Mask
+    layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Accepted
 ) -> tuple[Floats, Floats, Mask]:
     """Before any regression: the readings that look sound, their weights, and the sensors that never do."""
 
@@ -138,7 +142,7 @@ def _screen(
     )
     residual = layout.difference(values, centre)
     healthy = without(stuck | _disagreeing(layout, values, centre, _CONSENSUS_LENIENCY))
-    unsound = never_sound(layout, first_look, plausible, centre, place) & ~accepted
+    unsound = never_sound(layout, first_look, plausible, centre, place, accepted)
     healthy[unsound] = np.nan
     return healthy, robust_weight(residual, 1.15 * row_medians(np.abs(residual))), unsound
 

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from rwis.detection.checks.table import CHECKS
+from rwis.detection.alerts.dismissals import sort_alerts
+from rwis.detection.checks.table import CAUSES, CHECKS
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
 from rwis.detection.training.past import Past
 from rwis.detection.training.promotion import MIN_HOURS
 from rwis.detection.training.screening import History, study
+from rwis.detection.training.standing_faults import Accepted
 from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import InputError
 from rwis.predictors.bundle import Bundle
@@ -22,6 +24,7 @@ from rwis.predictors.interface import BARRED, TRUSTED, Window
 from rwis.predictors.neighbours.baseline import Layout, chunks
 from rwis.predictors.panel import fit_panel
 from rwis.progress import Progress, quiet
+from rwis.weather.daily import DailyMeans, daily_means
 from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
 from rwis.weather.sensors import Mask, Sensors
@@ -34,6 +37,7 @@ def train(
     stations: pd.DataFrame,
     tuning: Tuning,
     *,
+    daily: DailyMeans | None = None,
     excluded: Sequence[Alert] = (),
     actions: Sequence[OperatorAction] = (),
     only: Sequence[str] | None = None,
@@ -42,9 +46,11 @@ def train(
 ) -> Model:
     """Learn from the grid, leaving out the hours of `excluded` alerts and of maintenance.
 
+    `daily` has the means of all the history there is; without it, the grid is all.
     With `only`, the model replaces just those stations' baselines, and keeps what the `live` checks learned.
     """
     grid = _reported(grid)
+    daily = (daily or daily_means(grid)).before(grid.stop)
     sensors, layout = grid.sensors, Layout(grid.sensors)
     barred, doubtful, accepted = _set_aside(grid, excluded, actions)
     values = possible(grid.values, sensors)
@@ -60,7 +66,19 @@ def train(
         standing = np.where(np.isnan(sound), np.int8(BARRED), np.int8(TRUSTED))
         del sound
         progress("Training", 0.55)
-        past = Past(grid, stations, tuning, layout, values, doubtful & ~barred, history, panel)
+        past = Past(
+            grid,
+            stations,
+            tuning,
+            layout,
+            values,
+            doubtful & ~barred,
+            history,
+            panel,
+            daily,
+            excluded,
+            actions,
+        )
         if only is not None and live is not None:
             learned = live.learned
         else:
@@ -117,32 +135,25 @@ def _reported(grid: Grid) -> Grid:
 
 def _set_aside(
     grid: Grid, alerts: Sequence[Alert], actions: Sequence[OperatorAction]
-) -> tuple[Mask, Mask, Mask]:
-    """Hours known to be bad, those flagged or under an unconfirmed alert, and dismissed sensors."""
+) -> tuple[Mask, Mask, Accepted]:
+    """Hours known to be bad, those flagged or under an unconfirmed alert, and what was dismissed."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
-    accepted = np.zeros(len(grid.sensors), bool)
-    dismissals: set[tuple[int, int | None]] = set()
 
     def span(start: int, stop: int | None) -> slice:
         return slice(max(start - grid.start, 0), None if stop is None else max(stop - grid.start, 0))
 
-    for action in sorted(
-        (action for action in actions if action.start < grid.stop), key=lambda action: action.start
-    ):
-        rows = action.rows(grid.sensors)
+    for action in (action for action in actions if action.start < grid.stop):
         if action.action in ("maintenance", "retired"):
-            barred[rows, span(action.start, action.stop)] = True
-        elif action.action == "replaced":
-            barred[rows, span(grid.start, action.start)] = True
-            dismissals = {(row, hour) for row, hour in dismissals if row not in rows}
-        elif action.action == "dismissed":
-            dismissals |= {(row, action.start) for row in rows.tolist()}
-    for alert, row in zip(alerts, grid.sensors.rows(alert.sensor for alert in alerts).tolist(), strict=True):
-        if (row, alert.cleared_at) in dismissals:
-            accepted[row] |= alert.kind not in ("silent", "out_of_range", "device_error")
-        elif row >= 0 and alert.kind != "silent":
-            sure = alert.confirmed_at is not None or alert.cleared_at is None
-            (barred if sure else doubtful)[row, span(alert.started_at, alert.cleared_at)] = True
+            barred[action.rows(grid.sensors), span(action.start, action.stop)] = True
+        elif action.action == "moved":
+            barred[action.rows(grid.sensors), span(grid.start, action.start)] = True
+    faults, dismissed = sort_alerts(grid.sensors, alerts, actions, grid.stop)
+    for row, alert in faults:
+        sure = alert.confirmed_at is not None or alert.cleared_at is None
+        (barred if sure else doubtful)[row, span(alert.started_at, alert.cleared_at)] = True
+    accepted = Accepted.of(
+        len(grid.sensors), [(row, CAUSES[one.cause], one.size or 0) for row, one in dismissed]
+    )
     for (_, hour), row in zip(grid.errors, grid.sensors.rows(key[0] for key in grid.errors), strict=True):
         if row >= 0:
             barred[row, span(hour, hour + 1)] = True

@@ -1,5 +1,7 @@
 """The neighbour regression at work: an expected value each hour, and a refit each day."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rwis.predictors.interface import BARRED, KEPT_HOURS, LEARNING_DELAY, Window
@@ -7,7 +9,7 @@ from rwis.predictors.neighbours import spread
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings
 from rwis.predictors.neighbours.learning import learn
 from rwis.predictors.votes import Votes
-from rwis.weather.sensors import Mask, Rows
+from rwis.weather.sensors import Floats, Mask, Rows
 
 
 class NeighbourPredictor:
@@ -47,6 +49,13 @@ class NeighbourPredictor:
         last = np.nan_to_num(layout.difference(window.observed[:, t - 1], before))
         vote = self.votes.regression[:, t - KEPT_HOURS]
         np.copyto(vote, expected + baseline.autocorrelation * last, where=np.isnan(vote))
+
+    def move(self, rows: Rows, amounts: Floats) -> None:
+        """Expect this much more of these sensors from now on, and judge their last week by that too."""
+        shift = self.baseline.shift.copy()
+        for levels in (shift, self.window.expected, self.window.centre):
+            levels[rows] += amounts[:, None]
+        self.around.baseline = replace(self.baseline, shift=shift)
 
     def learn(self, column: int, since: Rows, broken: Mask) -> None:
         """Refit to one more day, from each sensor's hour `since` on, unless it is `broken` now."""

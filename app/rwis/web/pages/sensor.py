@@ -13,6 +13,8 @@ from rwis.services.queries import Id
 from rwis.services.sensors import sensor_status
 from rwis.services.stations import StationFilter, all_stations
 from rwis.services.traces import scored_hours, traces
+from rwis.weather.variables import VARIABLES
+from rwis.web.months import months_plot
 from rwis.web.plots import Shade, Trace, hours_around, plot_data
 from rwis.web.routes import pages
 from rwis.web.visits import Reader
@@ -70,6 +72,7 @@ def sensor_page(visit: Reader, id: str) -> Response:
             alerts=alerts,
             outside=trace.outside(shade.start, shade.stop) if trace and shade and not focus.days else (0, 0),
             plot=trace and plot_data(trace, neighbours, shades, context.units, context.zone),
+            months=months_plot(context, id, VARIABLES[sensor.variable], shades),
             hours=sensor_history(context, id, latest).items if latest else [],
             windows=[window for window in windows if window.sensor in (None, id)],
         )

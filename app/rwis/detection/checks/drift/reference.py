@@ -1,0 +1,105 @@
+"""The reference: what a healthy sensor's daily mean is, given its neighbours' means and the season."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.detection.checks.drift.medians import median
+from rwis.predictors.bundle import PerSensor
+from rwis.weather.sensors import Floats, Mask, Rows, take_rows
+
+NEIGHBOURS = 10
+# Places among the regression's inputs, after each neighbour's departure from the neighbours' median.
+SLOPE, SEASON, CONSTANT, INPUTS = NEIGHBOURS, slice(NEIGHBOURS + 1, NEIGHBOURS + 5), -1, NEIGHBOURS + 6
+YEAR_DAYS = 365.25
+MONTHS = 12
+LIMIT_DEVIATIONS = 2.0
+"""A level that lasts for weeks is off at this many deviations of one day's residual."""
+DISTRUST = 0.7
+"""From this share of its limit on, a sensor's level vouches for no neighbour."""
+_ODD_DAY_DEVIATIONS = 3.5
+_LEAST_NEIGHBOURS = 2
+_STANDARD_AIR = 15.0  # °C
+_CELLS_PER_CHUNK = 200_000
+
+
+def month_of(days: Rows | int) -> Rows:
+    """Which twelfth of the year these days are in."""
+    return (np.asarray(days) % YEAR_DAYS * MONTHS // YEAR_DAYS).astype(np.intp)
+
+
+def in_chunks(means: Floats) -> Iterator[slice]:
+    """Slices of its rows, each small enough to set beside all its neighbours."""
+    step = max(_CELLS_PER_CHUNK // max(means.shape[1], 1), 1)
+    return (slice(first, first + step) for first in range(0, len(means), step))
+
+
+@dataclass
+class Reference(PerSensor):
+    """`means` are always all its sensors by some days."""
+
+    neighbours: Rows
+    gaps: Floats
+    """How far the sensor usually reads above each neighbour."""
+    usual: Floats
+    weights: Floats
+    """NaN for a sensor with too little history."""
+    sigma: Floats
+    """The deviation of a healthy day's residual."""
+    floor: Floats
+    """The least error that is worth an alert."""
+    months: NDArray[np.bool_]
+    """The twelfths of the year that it has learned from."""
+    air: Rows
+    hydrostatic: Floats
+    """For a barometer: its station's thermometer, and the hPa it gains as the air below warms by 1 °C."""
+
+    @property
+    def limit(self) -> Floats:
+        limit: Floats = np.maximum(self.floor, LIMIT_DEVIATIONS * self.sigma)
+        return limit
+
+    def reduced(self, means: Floats) -> Floats:
+        """With pressures as in standard air, or every cold spell would set the hills apart from the plain.
+
+        The temperature is the one that the neighbours imply, so a broken thermometer accuses no barometer.
+        """
+        rows, means = np.flatnonzero(self.hydrostatic), means.copy()
+        warmth = median(self._implied(means, self.air[rows])) - _STANDARD_AIR
+        means[rows] -= self.hydrostatic[rows, None] * warmth
+        return means
+
+    def inputs(self, means: Floats, days: Rows, rows: slice) -> tuple[Floats, Floats]:
+        """The regression's inputs, as rows by days by `INPUTS`, and the neighbours' median it adds to."""
+        implied = self._implied(means, rows)
+        centre, angle = median(implied, _LEAST_NEIGHBOURS), 2 * np.pi * days / YEAR_DAYS
+        inputs = np.ones((*centre.shape, INPUTS), np.float32)
+        inputs[..., :NEIGHBOURS] = implied - centre[..., None]
+        inputs[..., SLOPE] = centre - self.usual[rows, None]
+        inputs[..., SEASON] = np.column_stack([wave(k * angle) for k in (1, 2) for wave in (np.sin, np.cos)])
+        inputs[np.isnan(inputs)] = 0
+        return inputs, centre
+
+    def residuals(self, means: Floats, days: Rows, distrusted: Mask) -> Floats:
+        """The means less what the neighbours imply.
+
+        A neighbour that is missing, distrusted or has an odd day is stood in for by its own expected value.
+        """
+        means = self.reduced(means)
+        trusted = np.where(distrusted, np.float32(np.nan), means)
+        expected = self._expected(trusted, days)
+        odd = np.abs(means - expected) > np.maximum(_ODD_DAY_DEVIATIONS * self.sigma, self.floor)[:, None]
+        return means - self._expected(np.where(np.isnan(trusted) | odd, expected, trusted), days)
+
+    def _expected(self, means: Floats, days: Rows) -> Floats:
+        expected = np.empty_like(means)
+        for rows in in_chunks(means):
+            inputs, centre = self.inputs(means, days, rows)
+            expected[rows] = centre + np.einsum("sdk,sk->sd", inputs, self.weights[rows])
+        return expected
+
+    def _implied(self, means: Floats, rows: Rows | slice) -> Floats:
+        """Rows by days by neighbours: what each neighbour alone implies."""
+        return take_rows(means, self.neighbours[rows]).transpose(0, 2, 1) + self.gaps[rows, None]
