@@ -111,7 +111,7 @@ def test_a_feed_outage_is_no_sensor_s_fault(network):
             series(sensor, network.cut + DAY, network.cut + 4 * DAY)[:] = np.nan
 
     scored = network.run(changed(network.grid, edit))
-    assert not [alert for alert in scored.alerts if alert.kind == "silent"]
+    assert {alert.cause for alert in scored.alerts if alert.kind == "silent"} == {"outage"}
     assert said(scored.verdicts, f"{network.roadside[0]}.air_temp", network.cut + 3 * DAY) == (
         "unchecked",
         "outage",

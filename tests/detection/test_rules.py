@@ -91,14 +91,7 @@ def test_a_station_that_reports_twice_a_day_is_silent_only_until_that_is_known()
     ]
 
 
-def test_when_most_stations_of_a_feed_stay_away_they_are_silent_after_all():
-    gone = np.where(np.arange(60) < 10, WAVE, np.nan)
-    alerts = run(grid_of(A__air_temp=WAVE, B__air_temp=gone, C__air_temp=gone, D__air_temp=gone)).alerts
-    assert [(alert.station, alert.kind) for alert in alerts] == [(name, "silent") for name in "BCD"]
-    assert all(alert.raised_at > START + 10 + 24 for alert in alerts)
-
-
 def test_a_sensor_that_stops_is_silent_but_one_that_reports_now_and_then_is_not():
-    stops = np.where(np.arange(60) < 40, WAVE, np.nan)
-    sometimes = np.where(np.arange(60) % 8 == 0, stops, np.nan)
+    stops = np.where(np.arange(60) < 30, WAVE, np.nan)
+    sometimes = np.where(np.arange(60) % 8 == 0, WAVE, np.nan)
     assert found(A__air_temp=WAVE, A__road_temp=stops, A__wind_speed=sometimes) == [("road_temp", "silent")]

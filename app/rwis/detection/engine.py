@@ -10,8 +10,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from rwis.detection.checks.station_record.doubts import as_they_fit, standing
 from rwis.detection.model import Model
-from rwis.detection.roster import adopt, enrol, follow_moves
+from rwis.detection.relocation import follow_records
+from rwis.detection.roster import adopt, enrol
 from rwis.detection.scoring import Scoring
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
@@ -48,19 +50,24 @@ def score(
     state = state or State.blank(grid.start)
     if state.stop != grid.start:
         raise ValueError(f"the state ends at hour {state.stop}, and the grid starts at {grid.start}")
+    doubts = standing(model.doubts, stations) if model else []
+    stations = as_they_fit(stations, doubts)
+    moved = {action.station for action in actions if action.action == "moved" and action.start >= state.stop}
+    state, closed = follow_records(state, stations, doubts, moved)
     if model is not None and model.id != state.model_id:
-        state = adopt(state, model, stations)
-    state = follow_moves(state, stations)
+        # The model may be older than the records.
+        everyone = set(model.sensors.stations)
+        state, _ = follow_records(adopt(state, model, stations), stations, doubts, everyone)
 
     arrivals = _arrivals(grid, state)
     step = max(_CELLS_PER_PASS // max(len(grid.sensors), 1), 24)
-    parts, closed, stages = [], [], []
+    parts, stages = [], []
     for start, stop in pairwise(sorted({*arrivals, *range(grid.start, grid.stop, step), grid.stop})):
         state = enrol(state, arrivals.get(start, []), stations)
         if not len(state.sensors):
             state = State.blank(stop)
             continue
-        scoring = Scoring(model, state, grid.between(start, stop), stations, tuning, actions)
+        scoring = Scoring(model, state, grid.between(start, stop), stations, tuning, actions, doubts)
         for hour in range(start, stop):
             scoring.step(hour)
             progress("Scoring", (hour + 1 - grid.start) / grid.hours)

@@ -1,8 +1,9 @@
 """A trained model version: what training learned, and the last week as it saw it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
+from rwis.detection.checks.station_record.doubts import Doubt
 from rwis.detection.settings import Tuning
 from rwis.predictors.bundle import Bundle
 from rwis.predictors.interface import Window
@@ -35,10 +36,13 @@ class Model:
     learned: dict[str, Bundle]
     primed: dict[str, Bundle]
     """By a check's name: what its `learn` gave, and the arrays that its `prime` did."""
+    doubts: list[Doubt]
+    """The records that its readings contradict. It learned with what fits in their place."""
 
     def to_bundle(self) -> Bundle:
         facts = {name: getattr(self, name) for name in _FACTS} | {"learned": list(self.learned)}
         facts |= {"tuning": self.tuning.model_dump(mode="json"), "sensors": self.sensors.ids}
+        facts["doubts"] = [asdict(doubt) for doubt in self.doubts]
         bundle, primed = Bundle(facts, {"broken_since": self.broken_since}), Bundle()
         for name, part in self.primed.items():
             primed.add(name, part)
@@ -58,6 +62,7 @@ class Model:
             window=Window.empty(len(facts["sensors"])).restored(bundle.part("window").arrays),
             broken_since=bundle.arrays["broken_since"],
             panel=Panel.from_bundle(bundle.part("panel")),
+            doubts=[Doubt(**doubt) for doubt in facts["doubts"]],
             learned={name: bundle.part(name) for name in facts["learned"]},
             primed={name: bundle.part("primed").part(name) for name in facts["primed"]},
         )

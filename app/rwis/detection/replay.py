@@ -88,6 +88,7 @@ def replay(
         parts.append(scored.verdicts)
         stages += scored.stages
         alerts |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
+        alerts = {key: alert for key, alert in alerts.items() if not alert.withdrawn}
     return Replayed(
         Verdicts.joined(state.sensors, start, grid.stop - start, parts),
         list(alerts.values()),

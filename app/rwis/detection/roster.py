@@ -1,4 +1,4 @@
-"""Keeps the scoring state in step with the network: new sensors, moved stations and new models."""
+"""Keeps the scoring state in step with the network: new sensors and new models."""
 
 from dataclasses import replace
 
@@ -11,9 +11,8 @@ from rwis.predictors.interface import Window
 from rwis.predictors.neighbours.baseline import Baseline, Surroundings
 from rwis.predictors.neighbours.inputs import NEIGHBOURS
 from rwis.weather.neighbours import nearest, places
-from rwis.weather.sensors import Rows, Sensors
+from rwis.weather.sensors import Rows, Sensors, split_id
 
-_MOVED_DEGREES = 0.02
 WELL_LEARNED_HOURS = 14 * 24
 
 
@@ -45,21 +44,6 @@ def start_afresh(baseline: Baseline, sensors: Sensors, place: np.ndarray, rows: 
     baseline.put(rows, fresh)
 
 
-def follow_moves(state: State, stations: pd.DataFrame) -> State:
-    """A station that moved, or got a position at last, starts afresh where it now stands."""
-    place, known = places(state.sensors, stations), state.baseline.place[:, :2]
-    moved = (
-        (np.abs(place[:, :2] - known) > _MOVED_DEGREES) | (np.isnan(known) != np.isnan(place[:, :2]))
-    ).any(axis=1)
-    if not moved.any():
-        return state
-    baseline, memory = state.baseline.copy(), state.memory.copy()
-    baseline.neighbours[moved[baseline.neighbours]] = -1
-    start_afresh(baseline, state.sensors, place, np.flatnonzero(moved | (baseline.hours == 0)), rechoose=True)
-    memory.holds.since[moved] = state.stop
-    return replace(state, baseline=baseline, memory=memory)
-
-
 def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     """The state under another model. Open alerts and the evidence so far carry on."""
     strangers = np.flatnonzero(state.sensors.rows(model.sensors.ids) < 0)
@@ -86,4 +70,18 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
     Surroundings(state.layout, baseline, trusted, state.stop - hours, (window.centre, window.scatter)).survey(
         0, hours
     )
-    return replace(state, model_id=model.id, baseline=baseline, window=window, memory=memory)
+    state = replace(state, model_id=model.id, baseline=baseline, window=window, memory=memory)
+    return _miss_the_long_gone(state, model, stations)
+
+
+def _miss_the_long_gone(state: State, model: Model, stations: pd.DataFrame) -> State:
+    """A station that died before the model's history began is still dead."""
+    known = set(state.sensors.stations)
+    last_heard = model.learned["silence"].facts if "silence" in model.learned else {}
+    gone = {sensor: hour for sensor, hour in last_heard.items() if split_id(sensor)[0] not in known}
+    if gone:
+        state = enrol(state, list(gone), stations)
+        rows = state.sensors.rows(gone)
+        state.memory["silence"].last[rows] = np.array(list(gone.values()))[:, None]
+        state.memory["not_fitted"].worked[rows] = True
+    return state

@@ -9,12 +9,22 @@ import pandas as pd
 
 from rwis.detection.alerts.book import AlertBook
 from rwis.detection.checks.protocol import Hour, Scene
+from rwis.detection.checks.station_record.doubts import Doubt
 from rwis.detection.checks.table import CHECKS
 from rwis.detection.model import Model
 from rwis.detection.roster import start_afresh
 from rwis.detection.settings import Tuning
 from rwis.detection.state import State
-from rwis.detection.verdicts import ACCEPTING, RENEWING, STATUSES, WHY, Alert, OperatorAction, Verdicts
+from rwis.detection.verdicts import (
+    ACCEPTING,
+    RENEWING,
+    SILENT_KINDS,
+    STATUSES,
+    WHY,
+    Alert,
+    OperatorAction,
+    Verdicts,
+)
 from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor, Window
 from rwis.predictors.neighbours.inputs import SPEED
 from rwis.predictors.neighbours.live import NeighbourPredictor
@@ -38,6 +48,7 @@ class Scoring:
         stations: pd.DataFrame,
         tuning: Tuning,
         actions: Sequence[OperatorAction],
+        doubts: Sequence[Doubt],
     ) -> None:
         sensors, layout = state.sensors, state.layout
         self.before, self.memory = state, state.memory.copy()
@@ -69,7 +80,7 @@ class Scoring:
 
         holds, learned = self.memory.holds, model.learned if model else {}
         self.scene = scene = Scene(
-            sensors, layout, stations, tuning, grid, window, votes, neighbours, holds, learned
+            sensors, layout, stations, tuning, grid, window, votes, neighbours, holds, learned, doubts
         )
         for check in CHECKS:
             scene.checks.append(check(scene, self.memory[check.name]))
@@ -125,6 +136,7 @@ class Scoring:
             compared=~np.isnan(residual),
             failed=np.zeros_like(paused),
             outage=np.zeros_like(paused),
+            not_fitted=np.zeros_like(paused),
         )
 
     def _obey(self, hour: int) -> tuple[Mask, Mask]:
@@ -178,10 +190,13 @@ class Scoring:
         why[np.isnan(now.values)] = WHY["calm"]
         why[~now.seen] = np.where(now.outage[~now.seen], WHY["outage"], WHY["no_reading"])
         why[now.failed] = WHY["doubtful"]
+        why[now.not_fitted] = WHY["not_fitted"]
         why[retired] = WHY["unknown"]
         status = np.where(why == WHY[""], _STATUS["ok"], _STATUS["unchecked"])
         for row, alert in self.book.open.items():
-            status[row] = _STATUS[alert.status]
+            missing = alert.kind in SILENT_KINDS and not (now.seen[row] or alert.outage)
+            if alert.about_readings or missing:
+                status[row] = _STATUS[alert.status]
             if self._staged.get(row) is not alert:
                 self._staged[row] = alert
                 self.stages.append((now.hour, alert))

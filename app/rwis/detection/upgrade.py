@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rwis.detection.checks.silence.gaps import SENSOR, STATION
 from rwis.detection.checks.table import CAUSES, NAMES
 from rwis.detection.engine import score
 from rwis.detection.model import Model
@@ -29,6 +30,7 @@ _CAUSES = """offset turned drift gain swing noise spikes late early erratic stuc
 _FOUND_BY_COMPARISON = [_CHECKS.index("patterns"), _CHECKS.index("gross")]
 _LEAST_HOURS, _MOST_HOURS = 7 * 24, 14 * 24
 _HOURS_AT_ONCE = 48
+_LONG_OVERDUE = 14 * 24
 _MUTED_HOURS = 72
 _MOST_OLDER_MODELS = 3
 
@@ -56,7 +58,7 @@ def upgraded_state(
     set_aside = [
         OperatorAction("maintenance", alert.station, alert.column, alert.started_at, alert.cleared_at)
         for alert in alerts_since(start)
-        if alert.kind != "silent" and alert.raised_at < stop
+        if alert.about_readings and alert.raised_at < stop
     ]
     for hour in range(start, stop, _HOURS_AT_ONCE):
         grid = readings(hour, min(hour + _HOURS_AT_ONCE, stop))
@@ -65,12 +67,13 @@ def upgraded_state(
     known = set(state.sensors.ids)
     state = enrol(state, [sensor for sensor in old.facts["sensors"] if sensor not in known], stations)
     _keep_decisions(state, old, model)
+    _keep_silences(state, old)
     return _with_alerts(state, old)
 
 
 def _recall_healthy_days(state: State, old: Bundle, model_until: Callable[[int], Model | None]) -> None:
     """A sensor whose alert is older than the model's history gets the baseline of the days before it."""
-    compared = old.arrays["holds.held"][:, _FOUND_BY_COMPARISON].any(axis=1)
+    compared = old.arrays["holds.held"][:, _FOUND_BY_COMPARISON].sum(axis=1)
     accused = {sensor for sensor, held in zip(old.facts["sensors"], compared, strict=True) if held}
     onsets = {
         alert["sensor"]: alert["started_at"] for alert in old.facts["alerts"] if alert["sensor"] in accused
@@ -116,6 +119,23 @@ def _keep_decisions(state: State, old: Bundle, model: Model | None) -> None:
     holds.broken_since[rows] = stored["holds.broken_since"]
     if state.stop == old.facts["stop"]:
         state.memory.notes.moved_at[rows] = stored["notes.replaced_at"]
+
+
+def _keep_silences(state: State, old: Bundle) -> None:
+    """A silent sensor stays what its alert says until it is heard, and one that has worked stays fitted."""
+    gaps, rows = state.memory["silence"], state.sensors.rows(old.facts["sensors"])
+    last, station = old.arrays["absence.last"], state.sensors.station_codes[rows]
+    latest = np.zeros(len(rows), np.intp)
+    np.maximum.at(latest, station, last)
+    gaps.last[rows] = np.column_stack([latest[station], last])
+    worked = state.memory["not_fitted"].worked
+    for alert in old.facts["alerts"]:
+        row = state.sensors.rows([alert["sensor"]])[0]
+        if alert["kind"] == "silent":
+            worked[row], gaps.outage[row], gaps.intermittent[row], gaps.excess[row] = True, 0, False, 0
+            about = SENSOR if alert["cause"] == "silent" else STATION
+            gaps.missed[row, about] = max(gaps.missed[row, about], _LONG_OVERDUE)
+    worked[rows] |= old.arrays["baseline.hours"] > 0
 
 
 def _with_alerts(state: State, old: Bundle) -> State:

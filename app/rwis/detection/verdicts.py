@@ -17,6 +17,9 @@ Kind = Literal[
 ]  # fmt: skip
 LEVEL_KINDS: tuple[Kind, ...] = ("offset", "drift", "gain", "inconsistent")
 """These pass for one another: each may be a sensor that reads too high or too low."""
+SILENT_KINDS: tuple[Kind, ...] = ("silent", "intermittent")
+KINDS_BESIDE_READINGS: tuple[Kind, ...] = (*SILENT_KINDS, "station_record")
+"""These say nothing against the readings that do arrive."""
 Severity = Literal["low", "medium", "high"]
 
 # Stored verdicts hold places in STATUSES and UNCHECKED: add to the end only.
@@ -25,13 +28,14 @@ UNCHECKED = {
     "": "",
     "unknown": "The sensor had not reported yet.",
     "no_reading": "No reading arrived for this hour.",
-    "outage": "Most stations of its feed sent nothing for this hour.",
+    "outage": "Nothing arrived for this hour, as from many other stations: an outage, not the sensor.",
     "no_position": "The station has no position, so it was not compared with neighbours; "
     "the range and stuck checks found nothing.",
     "isolated": "Too few neighbours reported this variable to compare with; "
     "the range and stuck checks found nothing.",
     "doubtful": "This reading failed a check, but it takes more than one to raise an alert.",
     "calm": "There was too little wind to turn the vane.",
+    "not_fitted": "Not fitted: the station has only ever sent a placeholder for this sensor.",
 }
 WHY = {name: place for place, name in enumerate(UNCHECKED)}
 
@@ -97,11 +101,17 @@ class Alert:
     """Shared by the alerts of stations that went dark together."""
     rate: float | None = None
     """How fast a slow drift has grown, in the sensor's unit per 30 days."""
+    withdrawn: bool = False
+    """It was no fault: a corrected record, or late or corrected readings, took its evidence away."""
+
+    @property
+    def about_readings(self) -> bool:
+        return self.kind not in KINDS_BESIDE_READINGS
 
     @property
     def status(self) -> Literal["suspect", "silent", "faulty"]:
         """What it makes of its sensor while it is open."""
-        return "silent" if self.kind == "silent" else "suspect" if self.confirmed_at is None else "faulty"
+        return "silent" if self.kind in SILENT_KINDS else "suspect" if self.confirmed_at is None else "faulty"
 
     @property
     def station(self) -> str:

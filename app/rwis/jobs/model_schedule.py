@@ -1,6 +1,7 @@
 """Which model scores each hour, and when the next is trained. The schedule is that of `rwis check`."""
 
 from rwis.detection.model import Model
+from rwis.detection.relocation import records_changed
 from rwis.detection.training.promotion import next_training
 from rwis.errors import DamagedModelError
 from rwis.jobs.train import see_through
@@ -11,6 +12,10 @@ from rwis.store import runs, versions
 from rwis.store.bundles import is_outdated
 from rwis.store.database import Database
 from rwis.store.scoring import position
+from rwis.store.stations import load_stations
+
+_LEAST_HOURS_APART = 6
+"""A corrected record brings the next training forward, but a feed that keeps changing one must not."""
 
 
 class ModelSchedule:
@@ -47,6 +52,8 @@ class ModelSchedule:
                 return model, number, takeover
             attempted = (attempt and attempt.until) or 0
             due = next_training(model, self._settings.detection, attempted, began=start or hour)
+            if model is not None and attempted <= model.stop and self._records_changed(model):
+                due = min(due, model.stop + _LEAST_HOURS_APART)
             if hour < due:
                 return model, number, due
             self._train(hour, "scheduled")
@@ -74,6 +81,10 @@ class ModelSchedule:
             run = self._train(max(live.stop, stop or 0), "repair")
             if run.reason == "repair" and run.state != "succeeded":
                 raise DamagedModelError(f"Version {live.id}: {problem} Retraining failed: {run.message}")
+
+    def _records_changed(self, model: Model) -> bool:
+        with self._database.read() as connection:
+            return records_changed(model, load_stations(connection))
 
     def _load(self, version: versions.Version) -> Model:
         if version.id not in self._loaded:

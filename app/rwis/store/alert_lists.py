@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from rwis.detection.verdicts import SILENT_KINDS
 from rwis.store import dialect
 from rwis.store.alerts import UNCLOSED
 from rwis.store.lookup import Lookup, Row, word
@@ -11,7 +12,7 @@ from rwis.store.selection import Selection
 from rwis.store.tables import alert_sequence, alert_trail, alerts, stations
 
 _STATUS = sa.case(
-    (alerts.c.kind == word("silent"), word("silent")),
+    (alerts.c.kind.in_([word(kind) for kind in SILENT_KINDS]), word("silent")),
     (alerts.c.confirmed_at.is_(None), word("suspect")),
     else_=word("faulty"),
 )

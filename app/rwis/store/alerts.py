@@ -94,7 +94,7 @@ def record_alerts(connection: sa.Connection, found: Collection[Alert], since: in
     updates, trail = [], []
     for alert, row in pairs:
         state = row.state if row.closed_by else _state(alert, row.acknowledged_by)
-        columns = _columns(alert) | {"state": state, "withdrawn": False}
+        columns = _columns(alert) | {"state": state}
         if row.closed_by and alert.cleared_at is None:
             columns["cleared_at"] = row.cleared_at
         if any(getattr(row, name) != value for name, value in columns.items()):
@@ -163,7 +163,8 @@ def _actions(alert: Alert, row: sa.Row[Any] | None) -> list[str]:
         "raised": row is None,
         "reopened": row is not None and not was_open and not row.closed_by and alert.cleared_at is None,
         "confirmed": alert.confirmed_at is not None and (row is None or row.confirmed_at is None),
-        "cleared": alert.cleared_at is not None and was_open,
+        "cleared": alert.cleared_at is not None and was_open and not alert.withdrawn,
+        "withdrawn": alert.withdrawn and was_open,
     }
     return [action for action, did in happened.items() if did]
 

@@ -27,7 +27,8 @@ def places(sensors: Sensors, stations: pd.DataFrame) -> NDArray[np.float64]:
 def points_km(place: NDArray[np.float64]) -> NDArray[np.float64]:
     """Places as points in space, between which straight distances are nearly those on the ground."""
     lat, lon = np.radians(place[:, 0]), np.radians(place[:, 1])
-    return EARTH_KM * np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    unit = np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    return np.asarray(EARTH_KM * unit, np.float64)
 
 
 def same_place(place: NDArray[np.floating[Any]], other: NDArray[np.floating[Any]]) -> Mask:
@@ -55,7 +56,7 @@ def nearest(
     targets = np.arange(len(sensors)) if targets is None else targets
     found = np.full((len(targets), count), -1, np.intp)
     points = points_km(place)
-    placed = ~np.isnan(points).any(axis=1)
+    placed = ~np.isnan(points.sum(axis=1))
     for code in np.unique(sensors.variable_codes[targets]):
         pool = np.flatnonzero(placed & (sensors.variable_codes == code))
         pool = pool[np.unique(sensors.station_codes[pool], return_index=True)[1]]

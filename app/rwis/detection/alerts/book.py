@@ -14,12 +14,14 @@ from rwis.detection.checks.evidence import CONFIRM, RAISE, Cause, Evidence
 from rwis.detection.checks.protocol import Check, Hour, Scene
 from rwis.detection.checks.residuals.causes import CODE
 from rwis.detection.checks.table import CAUSE_OF_CODE, CAUSES, CHECKS, NAMES
-from rwis.detection.verdicts import LEVEL_KINDS, Alert
+from rwis.detection.verdicts import KINDS_BESIDE_READINGS, LEVEL_KINDS, Alert
 from rwis.predictors.interface import WEEK
 from rwis.weather.sensors import Mask
 
-SILENCE = NAMES.index("silence")
-_ACCUSING = np.arange(len(CHECKS)) != SILENCE
+SILENCE, RECORD = NAMES.index("silence"), NAMES.index("station_record")
+_ACCUSING = ~np.isin(np.arange(len(CHECKS)), [SILENCE, RECORD])
+_GIVING_WAY = ("intermittent", "station_record")
+"""Readings still come under these alerts, and must not go unjudged."""
 _DISCREDITING = np.array([check.discredits for check in CHECKS])
 LINGER_HOURS = 18
 """An alert outlasts the last objection by this long: a fault may come and go with the sun or a loose wire."""
@@ -61,18 +63,24 @@ class AlertBook:
             if check.yields:
                 holds.held[:, place] &= ~self.scene.held_before(check)
         accused = (holds.held | objecting) @ _ACCUSING
-        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WEEK)
+        # Until a broken sensor has been silent for a week, its alert says how it broke.
+        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WEEK) & np.isnan(checks[SILENCE].size)
         for row, alert in list(self.open.items()):
-            if alert.kind == "silent":
-                over = not holds.held[row, SILENCE]
+            if not alert.about_readings:
+                place = RECORD if alert.kind == "station_record" else SILENCE
+                renamed = objecting[row, place] and checks[place].cause[row] != CAUSES[alert.cause].code
+                displaced = alert.kind in _GIVING_WAY and objecting[row, :place].any()
+                if not (over := renamed or displaced or not holds.held[row, place]):
+                    objecting[row, :place] = objecting[row, place + 1 :] = False
             else:
                 relapsed = alert.raised_at - holds.since[row] < _RELAPSE_HOURS
                 lingered = hour - holds.named_at[row] >= (_RELAPSE_LINGER_HOURS if relapsed else LINGER_HOURS)
                 over = dead[row] or (lingered and not accused[row])
-                # Until a broken sensor has been silent for a week, its alert says how it broke.
-                objecting[row, SILENCE] &= over
+                objecting[row] &= ~_ACCUSING if dead[row] else _ACCUSING | over
             if over:
                 self.close(row, hour)
+        for place in (RECORD, SILENCE):
+            objecting[:, place] &= ~objecting[:, :place].any(axis=1)
         holds.held |= objecting
 
         rows = np.flatnonzero(objecting.any(axis=1))
@@ -100,8 +108,11 @@ class AlertBook:
                     size = np.copysign(max(abs(size), holds.largest[row]), size)
                 holds.muted_until[row] = hour + _RELAPSE_HOURS
                 holds.dismissed_code[row], holds.dismissed_size[row] = cause.code, size
-            elif alert.kind != "silent":
+            elif alert.about_readings:
                 holds.since[row] = hour
+            if not alert.about_readings:
+                holds.held[row] = False
+                return
         holds.held[row], holds.broken_since[row], holds.largest[row], holds.of_level[row] = False, 0, 0, False
 
     def _same_as_dismissed(self, row: int, now: Hour, evidence: Evidence) -> bool:
@@ -147,9 +158,11 @@ class AlertBook:
             self.holds.largest[row] = np.fmax(self.holds.largest[row] if same_side else 0, abs(size))
         self.holds.of_level[row] = cause.kind in LEVEL_KINDS
         if known is None:
-            if age > WEEK // 2 and self.holds.broken_since[row]:
+            if age > WEEK // 2 and self.holds.broken_since[row] and cause.kind not in KINDS_BESIDE_READINGS:
                 onset = min(onset, int(self.holds.broken_since[row]))
-            known = Alert(self.sensors.ids[row], cause.name, cause.kind, onset, hour)
+            known = Alert(
+                self.sensors.ids[row], cause.name, cause.kind, onset, hour, outage=check.outage(row)
+            )
         else:
             # An onset is revised while the readings around it are in view, and soon left alone.
             renamed, young = known.cause != cause.name, hour - known.raised_at < _YOUNG_HOURS

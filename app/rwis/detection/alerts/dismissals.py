@@ -23,7 +23,7 @@ def sort_alerts(
                 renewed_at[row] = max(action.start, renewed_at.get(row, 0))
     faults, accepted = [], []
     for row, alert in zip(sensors.rows(alert.sensor for alert in alerts).tolist(), alerts, strict=True):
-        if row < 0 or alert.kind in ("silent", "intermittent", "station_record"):
+        if row < 0 or not alert.about_readings:
             continue
         if (row, alert.cleared_at) not in accepted_at:
             faults.append((row, alert))

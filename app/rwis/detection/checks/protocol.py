@@ -1,6 +1,7 @@
 """What a check is, and what it sees. A new one subclasses `Check` and takes a line in `table.CHECKS`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from rwis.detection.alerts.holds import Holds
 from rwis.detection.checks.evidence import Cause, Evidence
+from rwis.detection.checks.station_record.doubts import Doubt
 from rwis.detection.settings import Tuning
 from rwis.detection.verdicts import OperatorAction
 from rwis.predictors.bundle import Bundle, PerSensor
@@ -43,6 +45,8 @@ class Scene:
     holds: Holds
     learned: dict[str, Bundle]
     """What each check's `learn` gave for the live model, by the check's name."""
+    doubts: Sequence[Doubt]
+    """The stations' records that the live model doubts. `stations` has what fits in their place."""
     checks: list["Check[Any]"] = field(default_factory=list)
 
     def peer(self, kind: type[Peer]) -> Peer:
@@ -56,7 +60,7 @@ class Scene:
 
 @dataclass
 class Hour:
-    """The hour being scored, with one entry per sensor. The last four are for the checks to add to."""
+    """The hour being scored, with one entry per sensor. The last five are for the checks to add to."""
 
     hour: int
     column: int
@@ -84,7 +88,9 @@ class Hour:
     failed: Mask
     """This one reading broke a rule."""
     outage: Mask
-    """Its feed is out."""
+    """Its feed is out, or it went dark with many others."""
+    not_fitted: Mask
+    """It has only ever sent a placeholder."""
 
 
 class Check(ABC, Generic[Memory]):
@@ -128,6 +134,10 @@ class Check(ABC, Generic[Memory]):
 
     def rate(self, now: Hour, row: int) -> float | None:
         """The {rate} of its sentence about this sensor."""
+        return None
+
+    def outage(self, row: int) -> str | None:
+        """The key of the outage that this hour's finding about the sensor is part of."""
         return None
 
     def forget(self, rows: Rows, hour: int) -> None:

@@ -7,14 +7,17 @@ from rwis.detection.checks.consistency import ConsistencyCheck
 from rwis.detection.checks.device import DeviceCheck
 from rwis.detection.checks.drift.check import DriftCheck
 from rwis.detection.checks.events.check import EventCheck
+from rwis.detection.checks.not_fitted import NotFittedCheck
 from rwis.detection.checks.protocol import Check
 from rwis.detection.checks.range import RangeCheck
 from rwis.detection.checks.residuals.check import PatternCheck
 from rwis.detection.checks.residuals.gross import GrossErrorCheck
-from rwis.detection.checks.silence import SilenceCheck
+from rwis.detection.checks.silence.check import SilenceCheck
+from rwis.detection.checks.station_record.check import StationRecordCheck
 from rwis.detection.checks.stuck import StuckCheck
 
 CHECKS: tuple[type[Check[Any]], ...] = (
+    NotFittedCheck,
     DeviceCheck,
     RangeCheck,
     StuckCheck,
@@ -24,6 +27,7 @@ CHECKS: tuple[type[Check[Any]], ...] = (
     DriftCheck,
     ConsistencyCheck,
     BetweenHoursCheck,
+    StationRecordCheck,
     SilenceCheck,
 )
 

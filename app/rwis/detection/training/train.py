@@ -10,6 +10,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from rwis.detection.alerts.dismissals import sort_alerts
+from rwis.detection.checks.station_record.doubts import as_they_fit, doubt_records
 from rwis.detection.checks.table import CAUSES, CHECKS
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
@@ -58,6 +59,8 @@ def train(
     # One thread of BLAS gives the same sums on every machine, and these matrices are small.
     with threadpool_limits(1):
         progress("Training", 0.02)
+        doubts = doubt_records(_since_last_move(grid, actions), stations, live.doubts if live else ())
+        stations = as_they_fit(stations, doubts)
         history = study(layout, values, grid.start, places(sensors, stations), accepted)
         neighbours = history.baseline.neighbours
         progress("Training", 0.4)
@@ -93,7 +96,7 @@ def train(
     window.paste(slice(None), Window(observed, standing, *predicted, blank, blank, hindcast.neighbour_error))
     broken = history.broken_since(observed)
     chosen = None if only is None else sorted(only)
-    digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning)).encode())
+    digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning, doubts)).encode())
     for array in (history.baseline.weights, values):
         digest.update(np.ascontiguousarray(array).data)
     return Model(
@@ -112,6 +115,7 @@ def train(
         panel=panel,
         learned=learned,
         primed=primed,
+        doubts=doubts,
     )
 
 
@@ -131,6 +135,15 @@ def _reported(grid: Grid) -> Grid:
     return replace(
         grid, sensors=sensors, start=grid.start + int(hours[0]), values=grid.values[rows, hours[0] :]
     )
+
+
+def _since_last_move(grid: Grid, actions: Sequence[OperatorAction]) -> Grid:
+    """What a station read at its former site says nothing against its record."""
+    moves = [action for action in actions if action.action == "moved" and action.start > grid.start]
+    values = grid.values.copy() if moves else grid.values
+    for move in moves:
+        values[move.rows(grid.sensors), : move.start - grid.start] = np.nan
+    return replace(grid, values=values)
 
 
 def _set_aside(

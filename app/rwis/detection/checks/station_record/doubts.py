@@ -10,7 +10,7 @@ from rwis.detection.checks.station_record.height import implied_heights
 from rwis.detection.checks.station_record.position import SAMPLES_PER_DAY, misplaced
 from rwis.weather.grid import Grid, possible
 from rwis.weather.neighbours import nearest_stations, points_km, same_place
-from rwis.weather.sensors import Floats, sensor_id, take_rows
+from rwis.weather.sensors import Floats, sensor_id, split_id, take_rows
 
 PLACE = ["lat", "lon", "elevation"]
 _MOST_DAYS = 56
@@ -19,7 +19,8 @@ _NEIGHBOURS = 8
 
 @dataclass(frozen=True)
 class Doubt:
-    station: str
+    sensor: str
+    """Any of the station's, since stored models follow a renamed station by its sensors' ids."""
     cause: str
     """`wrong_place` or `wrong_height`."""
     recorded: list[float]
@@ -28,6 +29,10 @@ class Doubt:
     detail: str
     since: int
     """The first hour of the readings that showed it."""
+
+    @property
+    def station(self) -> str:
+        return split_id(self.sensor)[0]
 
 
 def doubt_records(grid: Grid, stations: pd.DataFrame, earlier: Sequence[Doubt] = ()) -> list[Doubt]:
@@ -69,7 +74,14 @@ def doubt_records(grid: Grid, stations: pd.DataFrame, earlier: Sequence[Doubt] =
         name: doubt for name, doubt in before.items() if name not in names or not judged[names.index(name)]
     }
     for row, (name, fitting, detail) in found.items():
-        new = Doubt(names[row], name, place[row].tolist(), fitting, detail, since)
+        new = Doubt(
+            grid.sensors.ids[grid.sensors.stations.index(names[row])],
+            name,
+            place[row].tolist(),
+            fitting,
+            detail,
+            since,
+        )
         doubts[new.station] = before[new.station] if cause[row] == name else new
     return [doubts[name] for name in sorted(doubts)]
 
@@ -85,7 +97,9 @@ def standing(doubts: Sequence[Doubt], stations: pd.DataFrame) -> list[Doubt]:
 
 def as_they_fit(stations: pd.DataFrame, doubts: Sequence[Doubt]) -> pd.DataFrame:
     """The stations with each doubted record replaced, so that no instrument is blamed for it."""
+    if not (doubts := standing(doubts, stations)):
+        return stations
     table = stations.set_index("station")
-    for doubt in standing(doubts, stations):
+    for doubt in doubts:
         table.loc[doubt.station, PLACE] = doubt.fitting
     return table.reset_index()

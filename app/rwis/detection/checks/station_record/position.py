@@ -62,7 +62,8 @@ def _anomalies(values: Floats) -> Floats:
     """Less each station's own mean for that time of day, which takes out its height and its exposure."""
     days = values.reshape(len(values), -1, SAMPLES_PER_DAY)
     known = np.maximum((~np.isnan(days)).sum(axis=1, keepdims=True, dtype=np.float32), 1)
-    return (days - np.nansum(days, axis=1, keepdims=True) / known).reshape(len(values), -1)
+    anomalies: Floats = days - np.nansum(days, axis=1, keepdims=True) / known
+    return anomalies.reshape(len(values), -1)
 
 
 def _misfits(anomalies: Sequence[Floats]) -> Iterator[tuple[Rows, NDArray[np.float64]]]:

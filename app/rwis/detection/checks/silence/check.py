@@ -1,0 +1,111 @@
+"""The check: what the watch finds, as evidence."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rwis.detection.checks.evidence import RAISE, Cause, Evidence
+from rwis.detection.checks.not_fitted import heard_from
+from rwis.detection.checks.protocol import Check, Hour, Scene
+from rwis.detection.checks.silence.gaps import STATION, Gaps
+from rwis.detection.checks.silence.watch import NONE, SILENCES, Watch
+from rwis.predictors.bundle import Bundle
+from rwis.weather.daily import DAY
+from rwis.weather.sensors import Rows
+
+if TYPE_CHECKING:
+    from rwis.detection.training.past import Past
+
+CAUSES = (
+    Cause("silent", "silent", "has sent nothing while the rest of the station reports", "medium"),
+    Cause("silent_station", "silent", "has sent nothing, like the rest of the station", "high"),
+    Cause("outage", "silent", "has sent nothing, like its station and many others at once", "medium"),
+    Cause("variable_outage", "silent", "is missing from most stations of its feed at once", "medium"),
+    Cause(
+        "intermittent",
+        "intermittent",
+        "comes and goes, and is missing from {percent} of the station's reports",
+        "low",
+        "ratio",
+    ),
+    Cause(
+        "intermittent_station",
+        "intermittent",
+        "comes and goes with its station, which misses {percent} of its hours",
+        "medium",
+        "ratio",
+    ),
+)
+_CODES = np.array([next(cause.code for cause in CAUSES if cause.name == name) for name in SILENCES])
+_OUTAGES = [SILENCES.index("outage"), SILENCES.index("variable_outage")]
+_CONFIRM_WAITS = 4
+_PRIMING_HOURS = 90 * 24
+
+
+class SilenceCheck(Check[Gaps]):
+    name, causes, discredits = "silence", CAUSES, False
+
+    @classmethod
+    def fresh(cls, count: int, hour: int) -> Gaps:
+        return Gaps.fresh(count, hour)
+
+    @classmethod
+    def learn(cls, past: "Past") -> Bundle | None:
+        """The last hour of each sensor at a station that only the daily means still know."""
+        daily, living = past.daily, set(past.grid.sensors.stations)
+        last_days = {
+            sensor: daily.start + int(days[-1])
+            for sensor, station, means in zip(
+                daily.sensors.ids, daily.sensors.stations, daily.values, strict=True
+            )
+            if station not in living and len(days := np.flatnonzero(~np.isnan(means)))
+        }
+        return (
+            Bundle({sensor: DAY * (day + 1) - 1 for sensor, day in last_days.items()}) if last_days else None
+        )
+
+    @classmethod
+    def prime(cls, past: "Past") -> dict[str, NDArray[Any]]:
+        """Lives through the history, so that scoring begins knowing who is dead and who comes and goes."""
+        grid, heard = past.grid, heard_from(past.grid)
+        first = max(grid.hours - _PRIMING_HOURS, 0)
+        gaps = Gaps.fresh(len(heard), grid.start + first)
+        watch = Watch(grid.sensors, past.stations, past.tuning.silent_hours)
+        known, nobody = heard[:, :first].any(axis=1), np.zeros(len(heard), np.intp)
+        for column in range(first, grid.hours):
+            known |= heard[:, column]
+            watch.step(gaps, grid.start + column, heard[:, column], ~known, nobody > 0, nobody)
+        return gaps.arrays()
+
+    def __init__(self, scene: Scene, memory: Gaps) -> None:
+        super().__init__(scene, memory)
+        self.watch = Watch(scene.sensors, scene.stations, scene.tuning.silent_hours)
+
+    def step(self, now: Hour) -> Evidence:
+        heard, holds = now.seen.copy(), self.scene.holds
+        heard[list(now.errors)] = True
+        taken = self.scene.held_before(self)
+        self.found = found = self.watch.step(
+            self.memory, now.hour, heard, now.paused | now.not_fitted, taken, holds.since
+        )
+        now.outage, claimed = found.cut_off, found.silence != NONE
+        # An outage is announced at once, and takes as long to confirm as a silent station.
+        waits = np.where(
+            np.isin(found.silence, _OUTAGES),
+            (now.hour + 1 - found.began) / self.watch.silent_hours,
+            found.overdue,
+        )
+        strength = np.where(claimed, RAISE + np.maximum(waits - 1, 0) / (_CONFIRM_WAITS - 1), np.nan)
+        # While a station is dark, only finding it part of an outage can end its alerts.
+        known = (self.memory.last[:, STATION] == now.hour) | (self.memory.outage[:, STATION] > 0)
+        recovered = ~claimed & known & ~now.paused
+        return Evidence.of(
+            strength, _CODES[found.silence], now.hour - found.began, found.share_lost, recovered
+        )
+
+    def outage(self, row: int) -> str | None:
+        return self.watch.outage_key(self.memory, row) if self.found.silence[row] in _OUTAGES else None
+
+    def forget(self, rows: Rows, hour: int) -> None:
+        self.memory.forgive(rows)
