@@ -203,18 +203,10 @@ class DriftCheck(Check[Months]):
     ) -> tuple[Floats, Mask, Levels]:
         """How far each sensor is off, in its limits, and whether to object."""
         recent, counted = residuals[:, -RECENT_DAYS:], _counted(months, day, RECENT_DAYS)
-        wind = self.scene.sensors.compared_by("speed")[self.rows]
-        levels = measure(recent, counted, months.accepted, reference, wind, day)
+        levels = measure(recent, counted, months.accepted, reference, day)
         dependent = np.flatnonzero(sources[:, 0] >= 0)
         share = own_share(recent, sources)[dependent]
-        own = measure(
-            share,
-            counted[dependent],
-            months.accepted[dependent],
-            reference.take(dependent),
-            wind[dependent],
-            day,
-        )
+        own = measure(share, counted[dependent], months.accepted[dependent], reference.take(dependent), day)
         knob = np.clip(self.scene.tuning.false_alerts_per_year**_KNOB_POWER, *_KNOB_RANGE, dtype=np.float32)
         whole, lasting = np.abs(levels.ratio) * knob, levels.present & (levels.repaired_days == 0)
         element = np.where(sources[:, 1] >= 0, np.float32(0), whole)

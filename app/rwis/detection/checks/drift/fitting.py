@@ -31,7 +31,8 @@ PROBATION_DAYS = 75
 _REACH_KM = 400.0
 """A day's mean carries about twice as far as an hour's reading."""
 _CANDIDATES, _LEAST_OVERLAP, _LEAST_SHARED_DAYS = 16, 0.5, 10
-_ROUNDS = 3
+_FIRST_LOOK_DAYS, _ROUNDS = 180, 3
+_LEAVING, _AT_REFERENCE = 0.5, 0.0  # of the limit
 _LEVEL_DAYS = 15
 _OUTLIER_DEVIATIONS, _HUBER_DEVIATIONS = 4.0, 2.0
 _LEAST_SIGMA = 0.05  # of the floor
@@ -50,23 +51,43 @@ _THINNING = 0.9 / 288
 def fit_reference(daily: DailyMeans, stations: pd.DataFrame, barred: Mask) -> tuple[Reference, Floats]:
     """The reference, and every day's residual against it. `barred` days are known to be bad."""
     days, sound = np.arange(daily.start, daily.stop), ~np.isnan(daily.values) & ~barred
-    settled = sound & ((days < daily.stop - PROBATION_DAYS) | (sound.cumsum(axis=1) <= FIRST_DAYS))
+    first = sound & (sound.cumsum(axis=1) <= FIRST_DAYS)
+    settled = first | (sound & (days < daily.stop - PROBATION_DAYS))
     reference = _linked(daily, stations, sound, settled)
-    healthy, distrusted, levels = settled, barred, np.zeros_like(daily.values)
-    residuals = np.full_like(daily.values, np.nan)
-    for _ in range(_ROUNDS):
+    residuals, levels = np.full((2, *daily.values.shape), np.nan, np.float32)
+
+    def refit(healthy: Mask, distrusted: Mask, seasons: bool) -> None:
         means = reference.reduced(daily.values)
         own, trusted = (np.where(kept, means, np.float32(np.nan)) for kept in (healthy, ~distrusted))
         filled = np.where(np.isnan(trusted), means - residuals, trusted)
         for rows in in_chunks(means):
             _measure_gaps(reference, rows, own[rows], trusted)
-            residuals[rows] = means[rows] - _regress(
-                reference, rows, own[rows], filled, days, residuals[rows]
-            )
-            levels[rows] = np.abs(running_median(residuals[rows], _LEVEL_DAYS)) / reference.limit[rows, None]
+            fitted = _regress(reference, rows, own[rows], filled, days, residuals[rows], seasons)
+            residuals[rows] = means[rows] - fitted
+            level = running_median(residuals[rows], _LEVEL_DAYS)
+            levels[rows] = reference.weighed(level, rows) / reference.limit[rows, None]
+
+    # A season that has been seen only once would pass for whatever drift fell into it. So the first
+    # look goes without seasons and without the last half year, to find the drifts that are under way.
+    refit(first | (sound & (days < daily.stop - _FIRST_LOOK_DAYS)), barred, seasons=False)
+    leaving = _leaving(levels)
+    settled = first | (settled & ~leaving)
+    healthy, distrusted = settled, barred | (leaving & (np.abs(levels) > DISTRUST))
+    for _ in range(_ROUNDS):
+        refit(healthy, distrusted, seasons=True)
         odd = np.abs(residuals) > np.maximum(_OUTLIER_DEVIATIONS * reference.sigma, reference.floor)[:, None]
-        healthy, distrusted = settled & ~(levels > 1), barred | odd | (levels > 1)
-    return reference, reference.residuals(daily.values, days, barred | (levels > DISTRUST))
+        off = np.abs(levels) > 1
+        healthy, distrusted = settled & ~off, barred | odd | off
+    return reference, reference.residuals(daily.values, days, barred | (np.abs(levels) > DISTRUST))
+
+
+def _leaving(levels: Floats) -> Mask:
+    """For a sensor whose last level is off, the days since it left its reference."""
+    newest_first = levels[:, ::-1]
+    last = np.take_along_axis(newest_first, np.isnan(newest_first).argmin(axis=1)[:, None], axis=1)
+    away = np.logical_and.accumulate(~(newest_first * np.sign(last) <= _AT_REFERENCE), axis=1)
+    leaving: Mask = away[:, ::-1] & (np.abs(last) > _LEAVING)
+    return leaving
 
 
 def _linked(daily: DailyMeans, stations: pd.DataFrame, sound: Mask, settled: Mask) -> Reference:
@@ -83,6 +104,7 @@ def _linked(daily: DailyMeans, stations: pd.DataFrame, sound: Mask, settled: Mas
         weights=np.zeros((count, INPUTS), np.float32),
         sigma=np.zeros(count, np.float32),
         floor=sensors.fact("least_drift"),
+        speed=sensors.compared_by("speed"),
         months=np.zeros((count, MONTHS), bool),
         air=sensors.beside("air_temp"),
         hydrostatic=np.zeros(count, np.float32),
@@ -102,7 +124,13 @@ def _measure_gaps(reference: Reference, rows: slice, own: Floats, trusted: Float
 
 
 def _regress(
-    reference: Reference, rows: slice, own: Floats, means: Floats, days: Rows, last_residuals: Floats
+    reference: Reference,
+    rows: slice,
+    own: Floats,
+    means: Floats,
+    days: Rows,
+    last_residuals: Floats,
+    seasons: bool,
 ) -> Floats:
     """Fit these rows to their healthy days `own`, by one step of Huber's regression. Returns the fit."""
     inputs, centre = reference.inputs(means, days, rows)
@@ -118,7 +146,7 @@ def _regress(
     variance, penalty = deviation(departure) ** 2, np.zeros((len(own), INPUTS))
     penalty[:, :NEIGHBOURS] = (variance * (_NEIGHBOUR_SHARE * count + _NEIGHBOUR_DAYS))[:, None]
     penalty[:, SLOPE], penalty[:, CONSTANT] = variance * _SLOPE_DAYS, 1e-3
-    seasonal = months.sum(axis=1, keepdims=True) >= _SEASONAL_MONTHS
+    seasonal = seasons & (months.sum(axis=1, keepdims=True) >= _SEASONAL_MONTHS)
     penalty[:, SEASON] = np.where(seasonal, _SEASON_SHARES * count[:, None], _RULED_OUT)
 
     errors = np.where(known & ~np.isnan(last_residuals), last_residuals, departure)

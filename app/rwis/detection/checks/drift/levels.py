@@ -16,8 +16,6 @@ SPANS = ((3, 2.0, 4.0), (7, 1.5, 3.0), (21, 1.0, LIMIT_DEVIATIONS))
 RECENT_DAYS = 28
 _UNSEEN_WIDENING, _UNSEEN_MONTHS = 0.4, 3
 """The deviation widens by this share as the season gets this far from any that the reference knows."""
-_FAST_WIND = 1.5
-"""Wear slows an anemometer. One that gains on its neighbours has more often met another wind."""
 _PRESENT_SHARE = 0.5
 # A repair: the last days are within this share of the level before, and this many deviations from it.
 _REPAIR_DAYS, _REPAIRED_SHARE, _REPAIR_DEVIATIONS = 2, 0.35, 3.0
@@ -39,9 +37,7 @@ class Levels:
     """For how many days it has been back from a level that was off; 0 if it has not."""
 
 
-def measure(
-    residuals: Floats, counted: Mask, accepted: Floats, reference: Reference, wind: Mask, day: int
-) -> Levels:
+def measure(residuals: Floats, counted: Mask, accepted: Floats, reference: Reference, day: int) -> Levels:
     """`counted` are the days that are evidence; the others still tell how noisy the days have been.
 
     Only what lies beyond the lowest and the highest `accepted` level is off.
@@ -56,7 +52,7 @@ def measure(
     own = np.where(counted, residuals - residuals.clip(accepted[:, :1], accepted[:, 1:]), np.float32(np.nan))
     levels = np.column_stack([median(own[:, -days:], max(days // 2, 3)) for days, _, _ in SPANS])
     limits = np.column_stack([np.maximum(floors * reference.floor, k * wide) for _, floors, k in SPANS])
-    ratios = levels / limits / np.where(wind[:, None] & (levels > 0), _FAST_WIND, 1)
+    ratios = reference.weighed(levels) / limits
     worst = np.arange(len(own)), np.nan_to_num(np.abs(ratios), nan=-1).argmax(axis=1)
 
     last, before = (

@@ -20,6 +20,8 @@ LIMIT_DEVIATIONS = 2.0
 DISTRUST = 0.7
 """From this share of its limit on, a sensor's level vouches for no neighbour."""
 _ODD_DAY_DEVIATIONS = 3.5
+_FAST_WIND = 3
+"""Wear slows an anemometer. One that gains on its neighbours has more often been given new bearings."""
 _LEAST_NEIGHBOURS = 2
 _STANDARD_AIR = 15.0  # °C
 _CELLS_PER_CHUNK = 200_000
@@ -50,6 +52,7 @@ class Reference(PerSensor):
     """The deviation of a healthy day's residual."""
     floor: Floats
     """The least error that is worth an alert."""
+    speed: Mask
     months: NDArray[np.bool_]
     """The twelfths of the year that it has learned from."""
     air: Rows
@@ -60,6 +63,10 @@ class Reference(PerSensor):
     def limit(self) -> Floats:
         limit: Floats = np.maximum(self.floor, LIMIT_DEVIATIONS * self.sigma)
         return limit
+
+    def weighed(self, levels: Floats, rows: slice = slice(None)) -> Floats:
+        """Levels of these rows, as they count against a limit."""
+        return np.where(self.speed[rows, None] & (levels > 0), levels / _FAST_WIND, levels)
 
     def reduced(self, means: Floats) -> Floats:
         """With pressures as in standard air, or every cold spell would set the hills apart from the plain.
