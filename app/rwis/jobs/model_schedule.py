@@ -10,12 +10,15 @@ from rwis.progress import Progress
 from rwis.settings import Settings
 from rwis.store import runs, versions
 from rwis.store.bundles import is_outdated
+from rwis.store.daily import list_stale
 from rwis.store.database import Database
 from rwis.store.scoring import position
 from rwis.store.stations import load_stations
+from rwis.weather.daily import DAY
 
 _LEAST_HOURS_APART = 6
 """A corrected record brings the next training forward, but a feed that keeps changing one must not."""
+_BACKFILLED_DAYS = 14
 
 
 class ModelSchedule:
@@ -54,6 +57,8 @@ class ModelSchedule:
             due = next_training(model, self._settings.detection, attempted, began=start or hour)
             if model is not None and attempted <= model.stop and self._records_changed(model):
                 due = min(due, model.stop + _LEAST_HOURS_APART)
+            if model is not None and attempted <= model.stop and self._history_arrived(model):
+                due = min(due, model.stop + DAY)
             if hour < due:
                 return model, number, due
             self._train(hour, "scheduled")
@@ -85,6 +90,11 @@ class ModelSchedule:
     def _records_changed(self, model: Model) -> bool:
         with self._database.read() as connection:
             return records_changed(model, load_stations(connection))
+
+    def _history_arrived(self, model: Model) -> bool:
+        """Whether readings have come for many days that the model's drift reference could have had."""
+        with self._database.read() as connection:
+            return len(list_stale(connection, model.stop // DAY)) >= _BACKFILLED_DAYS
 
     def _load(self, version: versions.Version) -> Model:
         if version.id not in self._loaded:

@@ -39,7 +39,7 @@ LASTING_OFFSET = Cause("lasting_offset", "offset", f"reads {_OFF}", None, "diffe
 KEPT_DAYS = 366
 _MONTH_HOURS = 30 * DAY
 # In limits: where a finding is sure; and where it ends, or takes along a reading that depends on it.
-_SURE, _HELD = 1.7, 0.6
+_SURE, _HELD = 1.85, 0.6
 _SLOW_DAYS = 10
 """A younger drift cannot be told from a step by daily means."""
 _RELAPSE_DAYS = 14

@@ -15,7 +15,7 @@ NEIGHBOURS = 10
 SLOPE, SEASON, CONSTANT, INPUTS = NEIGHBOURS, slice(NEIGHBOURS + 1, NEIGHBOURS + 5), -1, NEIGHBOURS + 6
 YEAR_DAYS = 365.25
 MONTHS = 12
-LIMIT_DEVIATIONS = 2.0
+LIMIT_DEVIATIONS = 1.8
 """A level that lasts for weeks is off at this many deviations of one day's residual."""
 DISTRUST = 0.7
 """From this share of its limit on, a sensor's level vouches for no neighbour."""
