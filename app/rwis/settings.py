@@ -1,9 +1,11 @@
 """Settings from `RWIS_*` variables and rwis.toml, in that order of rank. docs/settings.md lists them."""
 
+import base64
 import difflib
 import os
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -33,6 +35,7 @@ _REMOVED = {
     "allowed_hosts": "removed, since no header proves that a caller is local. Delete it, and give readers "
     "a token (`rwis token create`), or set public_read if a proxy does its own sign-in"
 }
+_LEAST_KEY_BYTES = 24
 _Days = Annotated[int, Field(ge=1, le=36_500)]
 
 
@@ -44,13 +47,41 @@ class Channel(_Section):
     """Somewhere that notifications go."""
 
     url: SecretStr
-    """An Apprise URL."""
+    """An Apprise URL; with a `secret`, an http or https one."""
+    secret: SecretStr | None = Field(None, repr=False)
+    """Makes it a signed webhook, which gets every event of each incident and no other message."""
     districts: tuple[str, ...] = ()
     """Only alerts of stations in these districts; empty for all."""
     alerts: Literal["faulty", "suspect", "none"] = "faulty"
     stalls: bool = True
     digest_hour: int | None = Field(None, ge=0, le=23)
     """The hour, in the agency's time zone, of a daily list of open alerts."""
+
+    @property
+    def signing_key(self) -> bytes:
+        secret = self.secret.get_secret_value() if self.secret else ""
+        return base64.b64decode(secret.removeprefix("whsec_"), validate=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_events(cls, given: Any) -> Any:
+        signed = isinstance(given, dict) and given.get("secret") is not None
+        return {"alerts": "none", "stalls": False} | given if signed else given
+
+    @model_validator(mode="after")
+    def _can_sign(self) -> Self:
+        if self.secret is None:
+            return self
+        if self.alerts != "none" or self.stalls or self.digest_hour is not None:
+            raise ValueError(
+                "a channel with a secret gets every event; remove alerts, stalls and digest_hour"
+            )
+        if not self.url.get_secret_value().startswith(("http://", "https://")):
+            raise ValueError("with a secret, the url starts with https:// or http://")
+        with suppress(ValueError):
+            if len(self.signing_key) >= _LEAST_KEY_BYTES:
+                return self
+        raise ValueError("the secret is whsec_ followed by the output of `openssl rand -base64 32`")
 
 
 class Retention(_Section):

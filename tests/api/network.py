@@ -66,7 +66,7 @@ class Network:
         self.broken, self.other = f"{monitored[0]}.air_temp", f"{monitored[-1]}.road_temp"
         self.dead, self.healthy = monitored[1], f"{monitored[2]}.air_temp"
         self.stations.loc[self.stations["station"] == monitored[0], ["name", "district"]] = HOSTILE, "Coast"
-        self.stop = end - AHEAD
+        self.stop, self.sends_as = end - AHEAD, {}
         silence = [Fault(f"{self.dead}.{column}", "silence", self.stop - 20, end) for column in COLUMNS]
         self.grid = seed_faults(healthy.grid, silence)
         self.grid.values[self.grid.sensors.rows([self.broken, self.other]), -AHEAD - 10 :] = 997
@@ -97,7 +97,7 @@ class Network:
     def _store(self, start, stop, stations=None):
         readings = Simulated(self.stations, self.grid.between(start, stop), []).readings
         with self.database.write() as connection:
-            save_readings(connection, readings, stations)
+            save_readings(connection, readings.replace({"station": self.sends_as}), stations)
 
 
 @dataclass

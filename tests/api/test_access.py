@@ -13,14 +13,18 @@ LEAST_ROLE = {
     "anyone": "GET /healthz, GET /readyz",
     "reader": "GET /sensors, GET /sensors/{id}/status, GET /sensors/{id}/history, GET /stations, "
     "GET /stations.geojson, GET /stations/{id}, GET /alerts, GET /alerts/{id}, GET /incidents, "
-    "GET /incidents/{id}, "
+    "GET /incidents/{id}, GET /instruments, GET /instruments.csv, GET /instruments/{id}, GET /field-checks, "
+    "GET /field-checks/{id}, GET /reports/availability, GET /reports/availability.csv, "
+    "GET /reports/before-winter, "
     "GET /maintenance, GET /alerts.csv, GET /readings.csv, GET /feeds, GET /health, GET /metrics, "
     "GET /admin/runs, GET /admin/runs/{id}, GET /admin/models",
     "operator": "POST /alerts/{id}/acknowledge, POST /alerts/{id}/resolve, POST /alerts/{id}/dismiss, "
     "POST /alerts/{id}/notes, POST /sensors/{id}/replaced, POST /maintenance, POST /maintenance/{id}/end, "
+    "POST /instruments.csv, PATCH /instruments/{id}, POST /instruments/{id}/replaced, POST /field-checks, "
     "POST /incidents, PATCH /incidents/{id}, POST /incidents/{id}/acknowledge, POST /incidents/{id}/resolve, "
     "POST /incidents/{id}/dismiss, POST /incidents/{id}/notes, POST /readings",
     "admin": "POST /stations, PATCH /stations/{id}, POST /stations/{id}/retire, POST /stations/{id}/restore, "
+    "POST /stations/{id}/rename, "
     "POST /admin/retrain, POST /admin/models/{id}/activate, POST /admin/models/rollback, "
     "POST /admin/models/release, POST /admin/models/prune",
 }

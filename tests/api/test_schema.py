@@ -12,6 +12,7 @@ def test_schemathesis_finds_no_500_and_no_answer_off_its_schema(api, network, tm
     # Real ids and a real zone, or nearly every request would end at a 404 or a 422.
     api.post("/maintenance", {"station": network.dead}, status=201)
     ids = {"/sensors/": network.broken, "/stations/": network.dead, "/(alerts|maintenance)/": 1}
+    ids["/instruments/"] = f"{network.dead}.probe"
     (tmp_path / "schemathesis.toml").write_text(
         '[parameters]\n"query.timezone" = "America/Chicago"\n'
         + "".join(

@@ -30,6 +30,7 @@ def paths(network):
     return [
         "/", "/ui/stations", "/ui/sensors", f"/ui/sensors/{network.broken}", f"/ui/stations/{station}",
         f"/ui/work-orders/{station}", "/ui/report", "/ui/report.csv", "/ui/models",
+        "/ui/instruments", "/ui/instruments.csv", f"/ui/instruments/{station}.logger", "/ui/before-winter",
     ]  # fmt: skip
 
 
@@ -94,8 +95,11 @@ def test_a_form_needs_a_session_its_key_our_origin_and_the_role(site, api, visit
     operators = [
         *(f"/ui/alerts/{alert['id']}/{verb}" for verb in ("acknowledge", "resolve", "dismiss", "notes")),
         f"/ui/replacements/{site.broken}", "/ui/maintenance", "/ui/maintenance/1/end",
+        "/ui/field-checks", "/ui/faults", "/ui/instruments/import",
+        *(f"/ui/instruments/{site.dead}.probe/{verb}" for verb in ("record", "replaced")),
     ]  # fmt: skip
     admins = [f"/ui/models/{verb}" for verb in ("retrain", "roll-back", "release", "1/activate")]
+    admins.append(f"/ui/renames/{site.dead}")
 
     def answers(paths, key, headers=None):
         return {visitor.post(path, data={"key": key}, headers=headers).status_code for path in paths}
@@ -144,8 +148,8 @@ def test_dismissing_covers_the_incident_only_if_asked(site, api, visitor):
         ("/?q=%00", 422, "q:"),
         ("/ui/sensors/SIM001.air_temp?days=9999", 422, "days:"),
         ("/ui/report?start=2020-02-02&end=2020-01-01", 422, "ends before it starts"),
-        ("/ui/report?start=2020-01-01&end=2022-01-01", 422, "at most 366 days"),
-        ("/ui/report?start=2020-01-01&end=2020-01-02", 200, "No hour of this period"),
+        ("/ui/report?start=2020-01-01&end=2026-01-01", 422, "at most 1,830 days"),
+        ("/ui/report?start=2020-01-01&end=2020-01-02", 200, "No reading was due"),
         ("/ui/report.csv?by=colour", 422, "by:"),
     ],
 )
@@ -170,7 +174,16 @@ def test_any_id_leads_to_its_pages(empty, api, visitor, station):
 
 
 def test_an_empty_install_shows_every_page(empty, visitor):
-    for path in ("/", "/ui/stations", "/ui/sensors", "/ui/report", "/ui/report.csv", "/ui/models"):
+    for path in (
+        "/",
+        "/ui/stations",
+        "/ui/sensors",
+        "/ui/report",
+        "/ui/report.csv",
+        "/ui/models",
+        "/ui/instruments",
+        "/ui/before-winter",
+    ):
         assert visitor.get(path).status_code == 200
 
 

@@ -5,7 +5,19 @@ from typing import Any
 from anyio import CapacityLimiter
 from fastapi import FastAPI
 
-from rwis.api import alerts, exports, incidents, intake, maintenance, probes, sensors, stations, training
+from rwis.api import (
+    alerts,
+    exports,
+    incidents,
+    intake,
+    maintenance,
+    probes,
+    register,
+    reports,
+    sensors,
+    stations,
+    training,
+)
 from rwis.api.problems import Problem, report_problems
 
 _PUSH_THREADS = 2
@@ -23,5 +35,17 @@ def mount(app: FastAPI) -> None:
     app.state.pushes = CapacityLimiter(_PUSH_THREADS)
     app.state.statuses = CapacityLimiter(_STATUS_THREADS)
     report_problems(app)
-    for part in (sensors, incidents, alerts, stations, maintenance, exports, intake, training, probes):
+    for part in (
+        sensors,
+        incidents,
+        alerts,
+        stations,
+        register,
+        reports,
+        maintenance,
+        exports,
+        intake,
+        training,
+        probes,
+    ):
         app.include_router(part.router, responses=_PROBLEMS)

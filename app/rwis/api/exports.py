@@ -22,17 +22,17 @@ class Csv(StreamingResponse):
 def export_alerts(call: Reader, query: Annotated[AlertFilter, Query()]) -> Csv:
     """Every matching alert, newest first, safe to open in a spreadsheet."""
     service = call.admitted()
-    return _download(service, "alerts.csv", exports.export_alerts(service, query))
+    return download(service, "alerts.csv", exports.export_alerts(service, query))
 
 
 @router.get("/readings.csv", response_class=Csv, status_code=200)
 def export_readings(call: Reader, query: Annotated[ReadingExport, Query()]) -> Csv:
     """Readings, each with its hour's verdict and expected value; by default the last 24 scored hours."""
     service = call.admitted()
-    return _download(service, "readings.csv", exports.export_readings(service, query))
+    return download(service, "readings.csv", exports.export_readings(service, query))
 
 
-def _download(service: Service, name: str, pieces: Iterator[bytes]) -> Csv:
+def download(service: Service, name: str, pieces: Iterator[bytes]) -> Csv:
     # The first piece is made here, while an error can still have its own status.
     first = next(pieces)
     prefix = "simulated-" if service.simulated else ""

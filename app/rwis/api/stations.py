@@ -6,6 +6,8 @@ from fastapi.responses import JSONResponse
 from rwis.api.calls import Admin, Reader, Shown, reply
 from rwis.services import station_changes, stations
 from rwis.services.queries import Page
+from rwis.services.register import renaming
+from rwis.services.register.renaming import NewId
 from rwis.services.station_changes import NewStation, StationFacts
 from rwis.services.stations import FeatureCollection, Station, StationDetail, StationFilter, StationQuery
 
@@ -63,3 +65,10 @@ def restore_station(call: Admin, id: str, view: Shown) -> StationDetail:
     """Admin. Score a retired station again."""
     with call.write(view) as context:
         return station_changes.restore_station(context, id)
+
+
+@router.post("/stations/{id:path}/rename")
+def rename_station(call: Admin, id: str, view: Shown, body: NewId) -> StationDetail:
+    """Admin. Give it the id that its vendor now uses. Its history goes with it."""
+    with call.write(view) as context:
+        return renaming.rename_station(context, id, body)

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from rwis.services.context import Context
+
 ACTOR = "command line"
 """Who did it, where a token's name would stand."""
 
@@ -17,3 +19,13 @@ def transaction() -> "Iterator[Connection]":
 
     with load_settings().database() as database, database.write() as connection:
         yield connection
+
+
+@contextmanager
+def acting() -> "Iterator[Context]":
+    from rwis.services.context import Service
+    from rwis.settings import load_settings
+
+    settings = load_settings()
+    with settings.database() as database, Service(settings, database).write(ACTOR) as context:
+        yield context

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from rwis.cli import access, check, demo, evaluate, operate, serve, snow, trial
+from rwis.cli import access, check, demo, evaluate, operate, register, serve, snow, trial
 from rwis.errors import RwisError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 for module in (demo, check, trial, operate, serve, access, evaluate, snow):
     app.add_typer(module.commands)
+app.add_typer(register.commands, name="instrument")
 
 
 def run() -> None:

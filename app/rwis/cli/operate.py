@@ -98,6 +98,8 @@ def score(
     Hours whose readings came late are scored again, and scheduled retraining happens on the way.
     """
     from rwis.jobs.score import score_due
+    from rwis.services.context import Service
+    from rwis.services.register.field_checks import settle_checks
     from rwis.settings import load_settings
     from rwis.store.alerts import open_alerts
     from rwis.store.scoring import stray_notices
@@ -107,6 +109,7 @@ def score(
     with settings.database() as database:
         with progress_bars() as progress:
             hours = score_due(database, settings, until, progress, again=again)
+        settle_checks(Service(settings, database))
         with database.read() as connection:
             count, strays = len(open_alerts(connection)), stray_notices(connection)
     for notice in strays:
@@ -141,9 +144,9 @@ def worker() -> None:
 @commands.command("notify-test")
 def notify_test(channel: Annotated[str, typer.Argument(help="Its name in rwis.toml.")]) -> None:
     """Send a test message to a notification channel."""
-    from rwis.jobs.notify import send
+    from rwis.jobs.notify import send_test
     from rwis.settings import load_settings
 
-    if error := send(load_settings(), channel, "Test from rwis-monitor", "This channel works."):
+    if error := send_test(load_settings(), channel):
         raise RwisError(f"{channel}: {error}")
     typer.echo(f"Sent to {channel}.")

@@ -1,4 +1,4 @@
-"""`rwis station`: add, move, retire and restore stations."""
+"""`rwis station`: add, move, rename, retire and restore stations."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from rwis.cli import inputs
-from rwis.cli.connection import ACTOR, transaction
+from rwis.cli.connection import ACTOR, acting, transaction
 
-commands = typer.Typer(help="Add, move, retire and restore stations.", no_args_is_help=True)
+commands = typer.Typer(help="Add, move, rename, retire and restore stations.", no_args_is_help=True)
 
 Station = Annotated[str, typer.Argument(metavar="ID")]
 Elevation = Annotated[float | None, typer.Option(min=-500, max=9000, help="Metres above sea level.")]
@@ -87,12 +87,9 @@ def retire(station: Station) -> None:
 
     Its open alerts are resolved, and its history stays.
     """
-    from rwis.services.context import Service
     from rwis.services.station_changes import retire_station
-    from rwis.settings import load_settings
 
-    settings = load_settings()
-    with settings.database() as database, Service(settings, database).write(ACTOR) as context:
+    with acting() as context:
         retire_station(context, station)
     typer.echo(f"Retired {station}.")
 
@@ -105,3 +102,25 @@ def restore(station: Station) -> None:
     with transaction() as connection:
         restore_station(connection, station)
     typer.echo(f"Restored {station}.")
+
+
+@commands.command()
+def rename(
+    station: Station,
+    new: Annotated[str, typer.Argument(metavar="NEW_ID")],
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Take over the readings already stored under the new id.")
+    ] = False,
+) -> None:
+    """Give a station the id that its vendor now uses. Its history goes with it."""
+    from pydantic import ValidationError
+
+    from rwis.services.register.renaming import NewId, rename_station
+
+    try:
+        wanted = NewId(id=new.strip(), merge=merge)
+    except ValidationError:
+        raise typer.BadParameter("an id is one line of 1 to 80 characters") from None
+    with acting() as context:
+        rename_station(context, station, wanted)
+    typer.echo(f"Renamed {station} to {wanted.id}.")

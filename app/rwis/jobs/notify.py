@@ -6,9 +6,11 @@ from datetime import UTC, datetime
 import apprise
 
 from rwis.errors import InputError
+from rwis.jobs import webhooks
 from rwis.jobs.incident_messages import reminder_messages
 from rwis.jobs.messages import digest_messages, stall_messages
 from rwis.progress import Progress, quiet
+from rwis.services.context import Service
 from rwis.settings import Settings
 from rwis.store import outbox
 from rwis.store.database import Database
@@ -18,7 +20,10 @@ log = logging.getLogger(__name__)
 logging.getLogger("apprise").propagate = False
 
 
-def open_channel(settings: Settings, name: str) -> apprise.Apprise:
+def open_channel(settings: Settings, name: str) -> apprise.Apprise | None:
+    """None for a signed webhook."""
+    if settings.channels[name].secret:
+        return None
     channel = apprise.Apprise(
         asset=apprise.AppriseAsset(app_id="rwis-monitor", app_desc="Road weather sensors")
     )
@@ -28,12 +33,21 @@ def open_channel(settings: Settings, name: str) -> apprise.Apprise:
 
 
 def send(settings: Settings, name: str, title: str, body: str) -> str | None:
-    """None if the channel took the message; otherwise why not."""
+    """None if the channel took the message; otherwise why not. A signed webhook's title is its event's id."""
     if name not in settings.channels:
         return "The settings have no such channel."
+    channel = open_channel(settings, name)
+    if channel is None:
+        return webhooks.post(settings.channels[name], title, body)
     # Declared as text, a station's name is escaped for the services that take HTML.
-    taken = open_channel(settings, name).notify(body, title, body_format=apprise.NotifyFormat.TEXT)
+    taken = channel.notify(body, title, body_format=apprise.NotifyFormat.TEXT)
     return None if taken else "The service could not be reached, or refused the message."
+
+
+def send_test(settings: Settings, name: str) -> str | None:
+    if name in settings.channels and settings.channels[name].secret:
+        return send(settings, name, *webhooks.envelope("test", datetime.now(UTC), {}))
+    return send(settings, name, "Test from rwis-monitor", "This channel works.")
 
 
 def notify_due(database: Database, settings: Settings, progress: Progress = quiet) -> int:
@@ -45,9 +59,18 @@ def notify_due(database: Database, settings: Settings, progress: Progress = quie
     if messages:
         with database.write() as connection:
             outbox.enqueue(connection, messages)
+    webhooks.queue_events(Service(settings, database))
+    tried, down = 0, set[str]()
+    # A message that is taken lets the next of its thread go.
+    while count := _send_due(database, settings, down, progress):
+        tried += count
+    return tried
+
+
+def _send_due(database: Database, settings: Settings, down: set[str], progress: Progress) -> int:
     with database.read() as connection:
         waiting = outbox.due(connection)
-    tried, down = 0, set()
+    tried = 0
     for message in waiting:
         # One time-out a round is enough for a channel: the others must not wait behind it.
         if message.channel in down:

@@ -13,6 +13,7 @@ from rwis.settings import Settings
 from rwis.store.bundles import is_outdated, read_bundle
 from rwis.store.checkpoints import list_checkpoints
 from rwis.store.database import Database
+from rwis.store.renames import list_renames, with_current_ids
 from rwis.store.versions import Version, report_damage
 
 log = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ Loaded = TypeVar("Loaded")
 def load_model(database: Database, settings: Settings, version: Version) -> Model:
     """A version that cannot be loaded is marked as damaged before the error is passed on."""
     try:
-        return _load(settings.model_dir / version.folder, Model.from_bundle)
+        return _load(database, settings.model_dir / version.folder, Model.from_bundle)
     except DamagedModelError as error:
         log.error("damaged model", extra={"version": version.id, "error": str(error)})
         with database.write() as connection:
@@ -48,8 +49,8 @@ def newest_state(
             continue
         try:
             if not is_outdated(path):
-                return _load(path, State.from_bundle)
-            old = read_bundle(path)
+                return _load(database, path, State.from_bundle)
+            old = _read(database, path)
         except DamagedModelError as error:
             log.error("damaged checkpoint", extra={"error": str(error)})
             continue
@@ -58,8 +59,14 @@ def newest_state(
     return None
 
 
-def _load(folder: Path, assemble: Callable[[Bundle], Loaded]) -> Loaded:
+def _read(database: Database, folder: Path) -> Bundle:
+    with database.read() as connection:
+        renames = list_renames(connection)
+    return with_current_ids(read_bundle(folder), renames)
+
+
+def _load(database: Database, folder: Path, assemble: Callable[[Bundle], Loaded]) -> Loaded:
     try:
-        return assemble(read_bundle(folder))
+        return assemble(_read(database, folder))
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedModelError(f"{folder} is not in a form that this release reads: {error!r}") from error

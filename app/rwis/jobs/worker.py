@@ -21,6 +21,8 @@ from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import see_through, train_now
+from rwis.services.context import Service
+from rwis.services.register.field_checks import settle_checks
 from rwis.settings import Settings
 from rwis.store import heartbeats
 from rwis.store.clock import hours_with_readings
@@ -62,7 +64,7 @@ class Worker:
     def run(self) -> None:
         """Until `stopping` is set."""
         scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        for job in (self._beat, self._cycle, self._train, self._notify):
+        for job in (self._beat, self._cycle, self._train, self._settle, self._notify):
             seconds, now = self.settings.poll_seconds, datetime.now(UTC)
             scheduler.add_job(self._guarded, "interval", [job], seconds=seconds, next_run_time=now)
         scheduler.start()
@@ -132,6 +134,9 @@ class Worker:
             return position(connection).redo_from is not None or bool(
                 changed and polls >= _POLLS_BETWEEN_RESCORES
             )
+
+    def _settle(self) -> None:
+        settle_checks(Service(self.settings, self.database))
 
     def _notify(self) -> None:
         if self.settings.channels:

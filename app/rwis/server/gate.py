@@ -15,7 +15,8 @@ from rwis.sources.limits import BODY_BYTES, MIB
 log = logging.getLogger(__name__)
 MOST_QUERY_BYTES = 32_768
 MOST_BODY_BYTES = MIB
-"""For every body but a batch of readings."""
+"""For every body but a batch of readings or a register."""
+_FILE_PATHS = ("/readings", "/instruments.csv", "/ui/instruments/import")
 _METHODS = frozenset(HTTPMethod)
 
 
@@ -32,7 +33,7 @@ class Gate:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, status, size = time.perf_counter(), 500, 0
-        most = BODY_BYTES if scope["path"] == "/readings" else MOST_BODY_BYTES
+        most = BODY_BYTES if scope["path"] in _FILE_PATHS else MOST_BODY_BYTES
 
         async def counted() -> Message:
             nonlocal size

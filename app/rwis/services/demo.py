@@ -13,6 +13,8 @@ from rwis.evaluation.simulation import Simulated, simulate
 from rwis.jobs.score import score_due
 from rwis.jobs.train import train_now
 from rwis.progress import Progress, quiet
+from rwis.services.context import Service
+from rwis.services.register.demo import fill_register
 from rwis.settings import Settings
 from rwis.store.database import Database
 from rwis.store.readings import save_readings
@@ -49,6 +51,8 @@ class Demo:
         if run.state != "succeeded":
             raise UnavailableError(f"The demo's training failed: {run.message}")
         score_due(self._database, self._settings, progress=progress)
+        with Service(self._settings, self._database).write("demo") as context:
+            fill_register(context)
 
     def catch_up(self, now: datetime) -> None:
         """Store the hours that have closed since the last call, for the worker to score."""

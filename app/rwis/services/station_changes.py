@@ -13,10 +13,14 @@ from rwis.services.stations import StationDetail, get_station, station_row
 from rwis.sources.limits import ID_CHARACTERS
 from rwis.store import sensor_lists, stations
 from rwis.store.incidents.regroup import regroup
+from rwis.store.renames import current_ids
 from rwis.store.selection import Selection
 from rwis.weather.stations import station_table
 
 _PLACE = {"lat", "lon", "elevation"}
+StationId = Annotated[
+    str, Field(max_length=ID_CHARACTERS, pattern=r"^[^\x00-\x20]([^\x00-\x1f]*[^\x00-\x20])?$")
+]
 
 
 class StationFacts(Given):
@@ -40,12 +44,14 @@ class StationFacts(Given):
 
 
 class NewStation(StationFacts):
-    id: Annotated[str, Field(max_length=ID_CHARACTERS, pattern=r"^[^\x00-\x20]([^\x00-\x1f]*[^\x00-\x20])?$")]
+    id: StationId
 
 
 def add_station(context: Context, new: NewStation) -> StationDetail:
     if sensor_lists.find_stations(context.connection, Selection({"station": [new.id]})):
         raise ConflictError(f"There is a station {new.id!r} already.")
+    if holder := current_ids(context.connection).get(new.id):
+        raise ConflictError(f"{new.id} is a former id of station {holder}.")
     table = pd.DataFrame([{"station": new.id, **new.model_dump(exclude={"id"})}])
     stations.save_stations(context.connection, station_table(table))
     facts = new.model_dump(exclude_unset=True, exclude_none=True, exclude={"id", *_PLACE})

@@ -98,7 +98,7 @@ def _each_table(opener: Opener, shape: Shape, read: Callable[[Table], Iterator[B
     refusal: InputError | None = None
     passed: list[str] = []
     found = False
-    for table in _tables(opener, shape):
+    for table in tables_in(opener, shape):
         try:
             batches = read(table)
         except OtherTableError as error:
@@ -113,7 +113,7 @@ def _each_table(opener: Opener, shape: Shape, read: Callable[[Table], Iterator[B
         raise refusal or InputError("the file is empty")
 
 
-def _tables(opener: Opener, shape: Shape) -> Iterator[Table]:
+def tables_in(opener: Opener, shape: Shape) -> Iterator[Table]:
     with opener() as raw:
         start = raw.read(200)
     if start.startswith(b"PAR1"):

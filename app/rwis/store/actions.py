@@ -63,3 +63,15 @@ def with_repairs_ahead(connection: sa.Connection, alerts: Iterable[Alert], stop:
         else one
         for one in alerts
     ]
+
+
+def actions_since(
+    connection: sa.Connection, actions: Iterable[str], start: int, station: str | None
+) -> list[sa.Row[Any]]:
+    """Those that were not over by the hour `start`, with who gave them; of one station or of all."""
+    query = orders.select().where(
+        orders.c.action.in_(actions), orders.c.stop.is_(None) | (orders.c.stop > start)
+    )
+    if station is not None:
+        query = query.where(orders.c.station == station)
+    return list(connection.execute(query.order_by(orders.c.id)))

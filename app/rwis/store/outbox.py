@@ -19,6 +19,7 @@ class Message:
     channel: str
     title: str
     body: str
+    thread: str | None = None
 
 
 def enqueue(connection: sa.Connection, messages: list[Message]) -> None:
@@ -37,8 +38,17 @@ def told(connection: sa.Connection, prefix: str) -> list[sa.Row[Any]]:
     return list(connection.execute(query.where(outbox.c.subject.startswith(prefix, autoescape=True))))
 
 
+def has_thread(connection: sa.Connection, channel: str, thread: str) -> bool:
+    own = sa.exists().where(outbox.c.thread == thread, outbox.c.channel == channel)
+    return bool(connection.scalar(sa.select(own)))
+
+
 def due(connection: sa.Connection) -> list[sa.Row[Any]]:
-    query = outbox.select().where(outbox.c.due_at <= datetime.now(UTC))
+    """Of each thread, only the oldest message that is not sent yet."""
+    older = outbox.alias()
+    same = older.c.thread == outbox.c.thread, older.c.channel == outbox.c.channel
+    behind = sa.exists().where(*same, older.c.id < outbox.c.id, older.c.due_at.is_not(None))
+    query = outbox.select().where(outbox.c.due_at <= datetime.now(UTC), ~behind)
     return list(connection.execute(query.order_by(outbox.c.attempts, outbox.c.id)))
 
 

@@ -14,6 +14,7 @@ from rwis.progress import Progress, quiet
 from rwis.store import dialect
 from rwis.store.daily import mark_stale
 from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, decoded, read_rows, sensor_column, write_rows
+from rwis.store.renames import under_current_ids
 from rwis.store.scoring import mark_changed
 from rwis.store.stations import enrol_sensors, save_stations, station_numbers
 from rwis.store.tables import readings
@@ -58,6 +59,7 @@ class Intake:
             save_stations(connection, stations, self._source)
         if table.empty:
             return Saved()
+        table = under_current_ids(connection, table)
         places, names = pd.factorize(table["station"])
         numbers = self._register(connection, names.tolist())
         rows = coded(table, np.array(numbers, np.int32)[places])

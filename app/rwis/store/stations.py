@@ -14,6 +14,7 @@ from rwis.errors import ConflictError, InputError, NotFoundError
 from rwis.store import dialect
 from rwis.store.actions import add_order, end_order
 from rwis.store.alerts import restamp_stations
+from rwis.store.renames import under_current_ids
 from rwis.store.scoring import next_hour
 from rwis.store.tables import orders, sensors, stations
 from rwis.weather.sensors import sensor_id
@@ -48,7 +49,7 @@ def count_sensors(connection: sa.Connection) -> int:
 
 def clashes(connection: sa.Connection, table: pd.DataFrame, source: str | None = None) -> dict[str, str]:
     """The stations whose id another source holds at another place, each with a sentence that says so."""
-    given = _given(table, source)
+    given = _given(under_current_ids(connection, table), source)
     return _clashes(given, _stored(connection, given), source)
 
 
@@ -60,7 +61,7 @@ def save_stations(
     A table that comes `by_hand`, and not along with readings, also overrules earlier edits.
     """
     dialect.take_turn(connection, "intake")
-    given = _given(table, source)
+    given = _given(under_current_ids(connection, table), source)
     stored = _stored(connection, given)
     if refused := _clashes(given, stored, source):
         more = f" So is it with {len(refused) - 1} more." if len(refused) > 1 else ""
@@ -77,7 +78,7 @@ def save_stations(
         if changes:
             connection.execute(stations.update().where(stations.c.id == name).values(changes))
             edited.append(name)
-        if _km_apart(row | changes, row) > SAME_PLACE_KM:
+        if km_apart(row | changes, row) > SAME_PLACE_KM:
             add_order(
                 connection, OperatorAction("moved", name, None, next_hour(connection)), source, "Moved."
             )
@@ -117,7 +118,7 @@ def move_station(
         )
     before = _locked(connection, name)
     place = {"lat": lat, "lon": lon}
-    far = _km_apart(place, before._asdict()) > SAME_PLACE_KM
+    far = km_apart(place, before._asdict()) > SAME_PLACE_KM
     height = before.elevation if elevation is None and not far else elevation
     update = stations.update().where(stations.c.id == name)
     connection.execute(update.values(**place, elevation=height, moved_at=datetime.now(UTC)))
@@ -186,13 +187,13 @@ def _clashes(
     for name, row in stored.items():
         # A feed may move its own station, and may still list one where it stood before an operator did.
         own = source is not None and source == row["source"]
-        if not own and (km := _km_apart(given[name], row)) > SAME_PLACE_KM:
+        if not own and (km := km_apart(given[name], row)) > SAME_PLACE_KM:
             origin = f"the feed {row['source']}" if row["source"] else "an earlier import"
             found[name] = f"Station {name} is already known from {origin}, {km:,.0f} km away."
     return found
 
 
-def _km_apart(one: dict[str, Any], other: dict[str, Any]) -> float:
+def km_apart(one: dict[str, Any], other: dict[str, Any]) -> float:
     """Good for telling near from far; 0 where a position is unknown."""
     if any(place.get(key) is None for place in (one, other) for key in ("lat", "lon")):
         return 0.0

@@ -431,6 +431,67 @@ outbox = Table(
     Column("sent_at", Instant),
     _required("attempts", Integer, server_default="0"),
     Column("error", Text),
+    Column("thread", Text),  # the messages of one thread and channel are sent in order
     UniqueConstraint("subject", "channel"),
     Index(None, "due_at"),
+    Index(None, "thread"),
+)
+
+# How far each signed webhook has come through the incidents' trails.
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("channel", Text, primary_key=True),
+    _required("last", Integer),  # incident_trail.id
+)
+
+# The register. An instrument that nobody has described has no row.
+instruments = Table(
+    "instruments",
+    metadata,
+    Column("station", Name, ForeignKey("stations.id"), primary_key=True),
+    Column("instrument", Name, primary_key=True),
+    *(Column(name, Text) for name in ("make", "model", "serial")),
+    *(Column(name, Date) for name in ("installed", "calibration_due")),
+)
+
+instrument_log = Table(
+    "instrument_log",
+    metadata,
+    _serial(),
+    _required("station", Name, ForeignKey("stations.id"), index=True),
+    _required("instrument", Name),
+    _required("at", Instant),
+    _flag("replaced"),
+    Column("hour", Integer),  # of a replacement: the start of its sensors' orders
+    _required("changes", Json),  # {"serial": ["old", "new"]}
+    Column("actor", Text),
+    Column("note", Text),
+)
+
+field_checks = Table(
+    "field_checks",
+    metadata,
+    _serial(),
+    _required("sensor", Name, ForeignKey("sensors.id"), index=True),
+    _required("time", Instant),
+    _required("reference", Double),  # metric; a category is its place
+    Column("observed", Double),
+    _required("result", Text, index=True),  # passed, failed, pending or no_reading
+    Column("incident", Integer, ForeignKey("incidents.id", ondelete="SET NULL")),
+    Column("note", Text),
+    Column("actor", Text),
+    _required("created_at", Instant),
+)
+
+# Stations' changes of id, in order. Model folders hold the ids of their day.
+renames = Table(
+    "renames",
+    metadata,
+    _serial(),
+    _required("old", Name),
+    _required("new", Name),
+    Column("displaced", Name),  # what became of a station that had the new id
+    _required("at", Instant),
+    Column("actor", Text),
 )

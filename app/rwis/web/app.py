@@ -4,11 +4,11 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.staticfiles import StaticFiles
 
-from rwis.web.pages import actions, entrance, incidents, models, overview, report, sensor, station
+from rwis.web.pages import actions, entrance, incidents, models, overview, register, report, sensor, station
 from rwis.web.rendering import STATIC
 from rwis.web.routes import problem_page
 
-PAGES = (overview, incidents, sensor, station, report, models, actions, entrance)
+PAGES = (overview, incidents, sensor, station, register, report, models, actions, entrance)
 
 
 async def _no_such_page(request: Request, error: HTTPException) -> Response:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rwis.weather.instruments import instrument_label
 from rwis.weather.units import Display, UnitSystem, display
 from rwis.weather.variables import VARIABLES, column_label
 
@@ -85,7 +86,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    filters = (moment, day, between, lasting, reading, words, page_url, column_label)
+    filters = (moment, day, between, lasting, reading, words, page_url, column_label, instrument_label)
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {"counted": count, "thousands": "{:,}".format}
     environment.globals["static_url"] = static_url

@@ -92,6 +92,10 @@ class Visit:
             cookies.keep(self.request, response, cookies.DONE, "", timedelta())
         return response
 
+    def download(self, name: str, table: bytes) -> Response:
+        disposition = f'attachment; filename="{"simulated-" * self.service.simulated}{name}"'
+        return Response(table, media_type="text/csv", headers={"content-disposition": disposition})
+
     def back(self, done: str) -> Response:
         return back_to_form(self.request, self.form, done)
 
@@ -118,7 +122,8 @@ def local_path(wanted: object) -> str:
 
 async def posted(request: Request) -> Mapping[str, Any]:
     cookies.check_origin(request)
-    request.state.form = form = await request.form(max_files=0, max_fields=50)
+    files = int(request.scope["path"].endswith("/import"))
+    request.state.form = form = await request.form(max_files=files, max_fields=50)
     return form
 
 

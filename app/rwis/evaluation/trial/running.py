@@ -144,4 +144,5 @@ def _coverage(verdicts: Verdicts, network: Network) -> pd.DataFrame:
             "band": band.where(sensors.compared_by("level", "speed", "angle")),
         }
     )
-    return table[(readings > 0) & network.monitored[network.grid.sensors.rows(sensors.ids)]]
+    shown: Mask = (readings > 0) & network.monitored[network.grid.sensors.rows(sensors.ids)]
+    return table[shown]

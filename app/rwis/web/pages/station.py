@@ -5,6 +5,7 @@ from fastapi import Response
 from rwis.services.context import Context
 from rwis.services.incidents import IncidentDetail, IncidentFilter, detailed, find_incidents, shown
 from rwis.services.maintenance import WindowQuery, list_windows
+from rwis.services.register.instruments import InstrumentFilter, find_instruments
 from rwis.services.stations import WORST_FIRST, StationDetail, get_station
 from rwis.store.actions import work_done
 from rwis.weather.variables import VARIABLES
@@ -45,6 +46,10 @@ def work_order(visit: Reader, id: str) -> Response:
             "work_order.html",
             station=station,
             jobs=jobs,
+            records={
+                one.instrument: " ".join(filter(None, (one.make, one.model, one.serial)))
+                for one in find_instruments(context, InstrumentFilter(station=[id]))
+            },
             others=[one for one in incidents if one.queue in _NO_TRUCK],
             earlier=[one for one in incidents if not one.queue and _attended(one)],
             work=work_done(context.connection, id, context.hour + 1),

@@ -3,7 +3,7 @@
   const state = { drafts: {}, ...JSON.parse(sessionStorage.getItem("forms")) };
   const save = () => sessionStorage.setItem("forms", JSON.stringify(state));
   const forms = (root) => [...root.querySelectorAll("form[method=post]:not([data-sign-in])")];
-  const fields = (form) => [...form.elements].filter((one) => one.name && !["hidden", "submit"].includes(one.type));
+  const fields = (form) => [...form.elements].filter((one) => one.name && !["hidden", "submit", "file"].includes(one.type));
   const property = (field) => (["checkbox", "radio"].includes(field.type) ? "checked" : "value");
   const nameOf = (field) => (field.type === "radio" ? `${field.name}=${field.value}` : field.name);
   // Forms that share an action differ in their subject, which is a hidden field.

@@ -1,0 +1,1 @@
+"""What the maintenance programme is run and paid on: the availability report, and the list before winter."""
