@@ -20,7 +20,7 @@ def write(path, stations=None, broken=("SIM001.air_temp", "SIM004.road_temp")):
     network.grid.values[network.grid.sensors.rows(broken), -10:] = 997
     stations = network.stations.assign(name=[SCRIPT, *"BCDEFGH"]) if stations is None else stations
     result = replay(hourly_grid(network.readings), stations, Tuning())
-    unchecked = gaps(result.verdicts, stations, began_trained=False, ended_trained=False)
+    unchecked = gaps(result, stations)
     findings = (
         result.verdicts,
         ledger(result.alerts, result.verdicts, stations),
@@ -58,6 +58,7 @@ def test_a_run_without_positions_is_no_clean_bill_of_health(page, tmp_path):
     expect(page.get_by_role("heading", level=1)).to_contain_text("100 % of the readings could not be fully")
     expect(page.locator("#gaps")).to_contain_text("Nothing was compared with neighbours at any station")
     expect(page.locator("#gaps")).to_contain_text("The trained predictors did not run at all")
+    expect(page.locator("#gaps")).to_contain_text("Slow drift was not looked for")
     expect(page.locator("#map")).to_have_count(0)
 
 

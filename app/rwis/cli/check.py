@@ -79,8 +79,7 @@ def check(
             hourly_grid(table, doubted=flagged.doubted()), sites, settings.detection, until, progress
         )
         entries = ledger(result.alerts, result.verdicts, sites)
-        trained = result.state.model_id is not None
-        unchecked = gaps(result.verdicts, sites, began_trained=until is not None, ended_trained=trained)
+        unchecked = gaps(result, sites)
         write_incidents(out / "incidents.csv", entries, settings.units, settings.zone)
         write_alerts(out / "alerts.csv", entries, settings.units, settings.zone)
         write_scores(out, form, result.verdicts, progress)

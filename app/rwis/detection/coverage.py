@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rwis.detection.checks.drift.check import DriftCheck, Months
+from rwis.detection.checks.drift.fitting import LEAST_DAYS
+from rwis.detection.replay import Replayed
+from rwis.detection.state import State
 from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
+from rwis.weather.sensors import Mask
 from rwis.weather.stations import station_table
 from rwis.weather.variables import VARIABLES
 
@@ -29,10 +34,8 @@ def unchecked_share(verdicts: Verdicts) -> float:
     return float((verdicts.status[read] == STATUSES.index("unchecked")).mean()) if read.any() else 1.0
 
 
-def gaps(
-    verdicts: Verdicts, stations: pd.DataFrame, *, began_trained: bool, ended_trained: bool
-) -> list[Gap]:
-    """The last two say whether a trained model scored the first hour, and the last."""
+def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
+    verdicts, state = replayed.verdicts, replayed.state
     sensors = verdicts.sensors
     table = station_table(stations, sensors.stations).set_index("station")
     table = table[table.index.isin(sensors.stations) & (table["kind"] == "rwis")]
@@ -55,10 +58,10 @@ def gaps(
                 names,
             )
         )
-    if not began_trained:
+    if replayed.first_model is None:
         found.append(
             Gap(
-                f"The trained predictors did not run {'at first' if ended_trained else 'at all'}",
+                f"The trained predictors did not run {'at first' if state.model_id else 'at all'}",
                 "Training takes a week of readings. Until then only the rule checks and a plain comparison "
                 "with neighbours run, which miss small faults.",
                 [],
@@ -67,6 +70,7 @@ def gaps(
 
     read = ~np.isnan(verdicts.observed)
     monitored = np.isin(np.array(sensors.stations, object), table.index)
+    found += _without_drift_reference(state, monitored & np.isin(sensors.stations, table.index[placed]))
     for reason in (name for name in UNCHECKED if name not in _PASSING):
         hours = (read & (verdicts.why == WHY[reason])).sum(axis=1)
         if rows := np.flatnonzero(monitored & (2 * hours > read.sum(axis=1))).tolist():
@@ -80,6 +84,18 @@ def gaps(
                 )
             )
     return found
+
+
+def _without_drift_reference(state: State, wanted: Mask) -> list[Gap]:
+    months, codes = state.memory[DriftCheck.name], state.sensors.variable_codes
+    assert isinstance(months, Months)
+    judged = ~np.isnan(months.residuals).all(axis=1)
+    why = f"It takes {LEAST_DAYS} healthy days of a sensor and its neighbours before a training."
+    if not judged.any():
+        return [Gap("Slow drift was not looked for", why, [])]
+    missed = np.flatnonzero(wanted & ~judged & np.isin(codes, codes[judged]))
+    names = sorted({state.sensors.stations[row] for row in missed})
+    return [Gap(f"Slow drift was not looked for in {len(missed):,} sensor(s)", why, names)] if names else []
 
 
 def _of(names: list[str], table: pd.DataFrame) -> str:

@@ -14,7 +14,7 @@ from rwis.services.queries import Given, Note
 from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
 from rwis.store.actions import add_order
-from rwis.store.alerts import UNCLOSED, change_alert, lock_alerts
+from rwis.store.alerts import UNCLOSED, change_alert, change_alerts, lock_alerts
 from rwis.store.incidents.members import close_report, open_reports
 from rwis.store.incidents.regroup import regroup
 from rwis.store.incidents.trail import Step
@@ -48,14 +48,14 @@ class Replacement(Given):
 
 def acknowledge(context: Context, alert: int, remark: Remark) -> AlertDetail:
     """Someone has seen it. The alert stays until the fault ends."""
-    for row in _to_change(context, alert, remark, "acknowledged"):
-        acknowledge_alert(context, row["id"], remark.note)
+    rows = _to_change(context, alert, remark, "acknowledged")
+    acknowledge_alerts(context, [row["id"] for row in rows], remark.note)
     return _done(context, alert)
 
 
-def acknowledge_alert(context: Context, alert: int, note: str | None) -> None:
+def acknowledge_alerts(context: Context, alerts: list[int], note: str | None) -> None:
     changes = {"state": "acknowledged", "acknowledged_by": context.actor}
-    change_alert(context.connection, alert, "acknowledged", context.actor, note, **changes)
+    change_alerts(context.connection, alerts, "acknowledged", context.actor, note, **changes)
 
 
 def resolve(context: Context, alert: int, repair: Repair) -> AlertDetail:

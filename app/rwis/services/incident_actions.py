@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints, model_validator
 from rwis.detection.verdicts import Severity
 from rwis.errors import ConflictError, InputError
 from rwis.jobs.incident_messages import incident_messages
-from rwis.services.actions import Closed, NewNote, acknowledge_alert, close_alert
+from rwis.services.actions import Closed, NewNote, acknowledge_alerts, close_alert
 from rwis.services.acts import DoneAt, act_hour
 from rwis.services.context import Context
 from rwis.services.incidents import IncidentDetail, InstrumentName, get_incident, stored_incident
@@ -76,8 +76,7 @@ def acknowledge(context: Context, incident: int, remark: IncidentRemark) -> Inci
     whole = not _partial(one, remark.station)
     if not unseen and not (whole and one.row.state == "open"):
         return _repeated(context, one, remark.note)
-    for member in unseen:
-        acknowledge_alert(context, member.id, remark.note)
+    acknowledge_alerts(context, [member.id for member in unseen], remark.note)
     if whole:
         change_incident(
             context.connection, incident, acknowledged_by=one.row.acknowledged_by or context.actor

@@ -35,9 +35,21 @@ def change_alert(
     note: str | None = None,
     **columns: Any,
 ) -> None:
-    _update(connection, [columns | {"number": number}])
-    entry = {"alert": number, "at": datetime.now(UTC), "actor": actor, "action": action, "note": note}
-    connection.execute(alert_trail.insert().values(entry))
+    change_alerts(connection, [number], action, actor, note, **columns)
+
+
+def change_alerts(
+    connection: sa.Connection,
+    numbers: Collection[int],
+    action: str,
+    actor: str | None = None,
+    note: str | None = None,
+    **columns: Any,
+) -> None:
+    if numbers:
+        _update(connection, [columns | {"number": number} for number in numbers])
+        entry = alert_trail.insert().values(at=datetime.now(UTC), actor=actor, action=action, note=note)
+        connection.execute(entry, [{"alert": number} for number in numbers])
 
 
 def restamp_stations(connection: sa.Connection, stations: Collection[str]) -> None:
