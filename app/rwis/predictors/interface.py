@@ -12,8 +12,8 @@ from rwis.predictors.section import LOOKBACK
 from rwis.weather.sensors import Floats, Rows
 
 WEEK = 168
-LEARNING_DELAY = 24
-"""Hours are learned a day late, so that most faults are under an alert by then."""
+LEARNING_DELAY = 72
+"""Hours are learned three days late, so that most faults are under an alert by then."""
 _RECENT = LEARNING_DELAY + 48
 KEPT_HOURS = max(WEEK, LOOKBACK)
 TRUSTED, DOUBTED, BARRED = range(3)

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_SLOPE, _OFFSET_CELSIUS = 17.62, 243.12
+MAGNUS_SLOPE, MAGNUS_CELSIUS = 17.62, 243.12
 
 
 def log_saturation(celsius: NDArray[Any]) -> NDArray[Any]:
     """The logarithm of the saturation vapour pressure, relative to that at 0 °C."""
-    return np.asarray(_SLOPE * celsius / (_OFFSET_CELSIUS + celsius))
+    return np.asarray(MAGNUS_SLOPE * celsius / (MAGNUS_CELSIUS + celsius))
 
 
 def relative_humidity(air_temp: NDArray[Any], dew_point: NDArray[Any]) -> NDArray[Any]:
@@ -20,4 +20,4 @@ def relative_humidity(air_temp: NDArray[Any], dew_point: NDArray[Any]) -> NDArra
 
 def dew_point_of(air_temp: NDArray[Any], humidity: NDArray[Any]) -> NDArray[Any]:
     vapour = log_saturation(air_temp) + np.log(humidity / 100)
-    return np.asarray(_OFFSET_CELSIUS * vapour / (_SLOPE - vapour))
+    return np.asarray(MAGNUS_CELSIUS * vapour / (MAGNUS_SLOPE - vapour))

@@ -45,6 +45,8 @@ class Variable:
     """Hours without any change that no weather explains; None where long flat runs are normal."""
     colocated: tuple[str, ...] = ()
     """Variables that other instruments of the station measure, and that share its local weather."""
+    partner: str | None = None
+    """The variable that its readings are read with: a dew point and the air give the humidity."""
     classes: tuple[str, ...] = ()
     """Category names. The grid holds a category as its place in this tuple."""
     more: str = "higher"
@@ -53,26 +55,27 @@ class Variable:
     """The least error that is told from a site's seasons over weeks; None where daily means are not kept."""
 
 
+_AROUND_A_PROBE = ("road_temp", "wind_speed", "pressure")
 _TABLE = (
     Variable("air_temp", "air temperature", "probe", "°C", "level", -60, 57, 0.1, 1.0, -6.5, stuck_hours=18,
-             colocated=("road_temp", "dew_point"), more="warmer", less="colder", least_drift=0.8),
+             colocated=_AROUND_A_PROBE, more="warmer", less="colder", least_drift=0.8),
     Variable("dew_point", "dew point", "probe", "°C", "level", -60, 36, 0.1, 1.2, -2.0, stuck_hours=18,
-             colocated=("air_temp", "road_temp"), least_drift=1.2),
+             colocated=_AROUND_A_PROBE, partner="air_temp", least_drift=1.2),
     Variable("road_temp", "road temperature", "pavement", "°C", "level", -55, 80, 0.1, 1.4, -6.5,
              stuck_hours=18, colocated=("air_temp", "dew_point"), more="warmer", less="colder",
              least_drift=1.4),
     Variable("subsurface_temp", "subsurface temperature", "subsurface", "°C", "level", -40, 60, 0.1, 2.0,
              -5.0, more="warmer", less="colder", least_drift=3),
     Variable("humidity", "humidity", "probe", "%", "level", 1, 104, 1, 7.0, ceiling=100, stuck_hours=36,
-             colocated=("air_temp", "road_temp"), least_drift=6),
+             colocated=_AROUND_A_PROBE, least_drift=6),
     Variable("wind_speed", "wind speed", "anemometer", "m/s", "speed", 0, 70, 0.1, 1.2, stuck_hours=18,
-             least_drift=0.5),
+             colocated=("air_temp", "pressure"), partner="wind_gust", least_drift=0.5),
     Variable("wind_gust", "wind gust", "anemometer", "m/s", "speed", 0, 90, 0.1, 1.8, stuck_hours=18,
-             least_drift=0.9),
+             colocated=("air_temp", "pressure"), partner="wind_speed", least_drift=0.9),
     Variable("wind_dir", "wind direction", "vane", "°", "angle", 0, 360, 1, 30.0, more="clockwise",
-             less="anticlockwise"),
+             less="anticlockwise", partner="wind_speed"),
     Variable("pressure", "pressure", "barometer", "hPa", "level", 550, 1090, 0.1, 1.5, stuck_hours=24,
-             least_drift=0.7),
+             colocated=("air_temp", "wind_speed"), least_drift=0.7),
     Variable("visibility", "visibility", "weather", "m", "events", 0, 200_000, 1, 500.0, ceiling=2000),
     Variable("precip_rate", "precipitation rate", "weather", "mm/h", "events", 0, 400, 0.1, 0.5),
     Variable("freeze_point", "freeze point", "pavement", "°C", "events", -60, 1, 0.1, 2.0),

@@ -12,6 +12,8 @@ FINE_REPEATS = 0.35
 """A sensor that repeats fewer of its readings than this resolves small changes."""
 WEATHER_MOVED = 2
 """Tolerances. Where what was expected spans this much, a sound sensor would have changed."""
+FOG_WITHIN = 6
+"""% of saturation. In fog a sound element rests at its own top, which may be as low as 94 %."""
 _USUAL_RATE, _LONGEST_USUAL = 0.03, 6  # The usual run is of the last 30 or so, and no fault stretches it.
 
 Run = tuple[np.float32, int, np.float32, np.float32]

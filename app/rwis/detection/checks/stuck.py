@@ -7,15 +7,15 @@ import numpy as np
 
 from rwis.detection.checks.evidence import CONFIRM, Cause, Evidence
 from rwis.detection.checks.protocol import Check, Hour, Scene
-from rwis.detection.checks.runs import FINE_REPEATS, WEATHER_MOVED, Runs
+from rwis.detection.checks.runs import FINE_REPEATS, FOG_WITHIN, WEATHER_MOVED, Runs
 from rwis.weather.sensors import Mask
 
 FROZEN_READINGS = 6
 _FROZEN_SENSORS = 3
 _CALM_HOURS = 22
-_RESTING_WITHIN = 1  # °C of freezing, or % of saturation
+_MELTING_WITHIN = 1  # °C of freezing
 _RESTING_FACTOR = 4
-"""Melting ice holds a road near 0 °C, and fog holds humidity at 100 %, for days."""
+"""Melting ice holds a road near 0 °C, and fog holds humidity at its top, for days."""
 _COARSE_FACTOR = 2
 """Where the neighbours hardly moved either, a coarse sensor may rightly stand still."""
 _EARLY_SHARE = 0.75
@@ -51,8 +51,8 @@ class StuckCheck(Check[Runs]):
         changed = runs.extend(now.hour, now.values, self.scene.window.expected[:, now.column])
 
         calm = self.wind & (runs.value == 0)
-        resting = self.road & (np.abs(runs.value) <= _RESTING_WITHIN)
-        resting |= runs.value >= self.ceiling - _RESTING_WITHIN
+        resting = self.road & (np.abs(runs.value) <= _MELTING_WITHIN)
+        resting |= runs.value >= self.ceiling - FOG_WITHIN
         span = np.where(calm, runs.high, runs.high - runs.low) / self.tolerance
         moved, coarse = span >= WEATHER_MOVED, calm | (runs.usual > 1 / (1 - FINE_REPEATS))
         excused = np.where(coarse & (span < WEATHER_MOVED), _COARSE_FACTOR, 1)

@@ -19,8 +19,8 @@ from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
 MEMORY_DAYS = 30
-PENALTY = 25.0
-COLOCATED = 3
+PENALTY = 15.0
+COLOCATED = 4
 COLOCATED_INPUTS = 3 * COLOCATED
 SPREAD_NAMES = [*CONDITION_NAMES, "departure", "neighbour_error", "neighbour_error_lately", "constant"]
 SPREAD_INPUTS = len(SPREAD_NAMES)
@@ -144,12 +144,25 @@ class Layout:
                 found[own, slot] = self.sensors.beside(name)[own]
         return found
 
+    @cached_property
+    def partners(self) -> Rows:
+        found = np.full(len(self.sensors), -1, np.intp)
+        for variable in VARIABLES.values():
+            if variable.partner:
+                own = self.sensors.measuring(variable.name)
+                found[own] = self.sensors.beside(variable.partner)[own]
+        return found
+
     def readable(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
-        """Values of these rows as an instrument could read them: on the compass, and no speed below 0."""
-        method = self.method[rows].reshape(-1, *[1] * (values.ndim - 1))
-        return np.where(
-            method == ANGLE, values % 360, np.where(method == SPEED, np.maximum(values, 0), values)
-        )
+        """Values of these rows as an instrument could read them: on the compass, and within its scale."""
+        method, top = (fact[rows].reshape(-1, *[1] * (values.ndim - 1)) for fact in (self.method, self._tops))
+        scaled = np.minimum(np.where(method == SPEED, np.maximum(values, 0), values), top)
+        return np.where(method == ANGLE, values % 360, scaled)
+
+    @cached_property
+    def _tops(self) -> Floats:
+        ceiling = np.nan_to_num(self.sensors.fact("ceiling"), nan=np.inf)
+        return np.where(self.sensors.compared_by("events"), np.float32(np.inf), ceiling)
 
     def difference(self, values: Floats, reference: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """`values - reference` for arrays of these rows; angles go the short way round."""

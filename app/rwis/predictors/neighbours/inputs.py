@@ -9,6 +9,7 @@ import numpy as np
 
 from rwis.compiled import compiled
 from rwis.weather.sensors import Floats, Rows, Sensors, take_rows
+from rwis.weather.sun import sun_height
 
 NEIGHBOURS = 14
 LEAST_NEIGHBOURS = 2
@@ -150,7 +151,6 @@ def describe(
     around, counts = np.empty((2, WEATHER_FACTS))
     for i, row in enumerate(rows):
         how, unit = method[row], 1 / tolerance[row]
-        sin_lat, cos_lat = math.sin(math.radians(place[row, 0])), math.cos(math.radians(place[row, 0]))
         for t in range(first, stop):
             now = centre[row, t]
             if np.isnan(now):
@@ -200,10 +200,7 @@ def describe(
             north, east = around[_NORTH] / counts[_NORTH], around[_EAST] / counts[_EAST]
             angle = 2 * math.pi * ((start + t) % 24 / 24 + place[row, 1] / 360)
             cos, sin = math.cos(angle), math.sin(angle)
-            # The sine of the sun's height, to within 0.07. The library astral takes 12 µs a value, or two
-            # minutes for each training of 5,000 stations, and pvlib weighs 32 MB.
-            tilt = -0.409 * math.cos(2 * math.pi * ((start + t) / 24 + 10) / 365.2422)
-            sun = max(sin_lat * tilt - cos_lat * (1 - tilt * tilt / 2) * cos, 0.0)
+            sun = sun_height(start + t, place[row, 0], place[row, 1])[0]
             calm = 1 / (1 + wind * wind / 3)
             baked = max(heat - 1, 0.0) / 3 * min(6 * sun, 1.0)
             size = now * unit / 2 if how == SPEED else 1.0

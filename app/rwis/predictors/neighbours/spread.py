@@ -76,7 +76,7 @@ def colocated_weather(conditions: Floats) -> Floats:
 
 
 def colocated_residuals(bounded: Floats, colocated: Rows, weather: Floats) -> Floats:
-    """Their residuals by weather: dew point follows the air when it is moist, and on calm nights."""
+    """Their residuals by weather: instruments share more when it is moist, and on calm nights."""
     others = np.nan_to_num(take_rows(bounded, colocated))
     dryness, calm, daylight = np.moveaxis(weather[:, None].astype(np.float32), -1, 0)
     moist, calm_night = np.exp(-0.5 * np.square(dryness)), 2 * calm * (1 - daylight)

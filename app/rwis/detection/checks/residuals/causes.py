@@ -2,11 +2,27 @@
 
 import numpy as np
 
+from rwis.detection.checks import stuck
 from rwis.detection.checks.evidence import Cause
-from rwis.detection.checks.residuals.patterns import CLOCK, GAIN, OFFSET, PATTERNS
-from rwis.detection.checks.stuck import STUCK
+from rwis.detection.checks.residuals.scanning import ONSET, SIZE
+from rwis.detection.checks.residuals.series import (
+    CAPPED,
+    CLOCK,
+    DEW_POINT,
+    DRIFT,
+    GAIN,
+    NOISE,
+    OFFSET,
+    PATTERNS,
+    RADIATION,
+    SOAKED,
+    SPIKES,
+    STUCK,
+    Series,
+)  # fmt: skip
+from rwis.detection.checks.runs import FOG_WITHIN
 from rwis.predictors.neighbours.inputs import ANGLE, SPEED
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats, Mask, Rows
 
 CAUSES = (
     Cause("offset", "offset", "reads {amount} {direction} than {neighbours} imply", None, "difference"),
@@ -41,16 +57,48 @@ CAUSES = (
         None,
         "difference",
     ),
-    STUCK,
-)
+    Cause(
+        "dragging", "offset", "reads {amount} {direction} than {neighbours} imply, as with worn bearings",
+        None, "difference",
+    ),
+    Cause(
+        "radiation", "radiation", "reads {amount} {direction} than {neighbours} imply when the sun is high",
+        None, "difference",
+    ),
+    Cause("sluggish", "sluggish", "follows {neighbours} about {count} h late, and smoothed", "medium", "hours"),
+    Cause("capped", "stuck", "no longer rises above {value}, although {neighbours} do", "high", "value"),
+    Cause("dew_capped", "stuck", "shows a humidity that stops at {count} %, unlike {neighbours}", "high"),
+    Cause("dew_soaked", "stuck", "shows a humidity that stays at {count} %, unlike {neighbours}", "high"),
+    stuck.STUCK,
+)  # fmt: skip
 CODE = {cause.name: cause.code for cause in CAUSES}
-_OF_PATTERN = np.array([CODE["late" if name == "clock" else name] for name in PATTERNS])
+_OF_PATTERN = np.array([CODE[{"clock": "late", "soaked": "stuck"}.get(name, name)] for name in PATTERNS])
+_LEAST_TOLERANCES = 0.5
+_LEAST_GAIN, _LEAST_GAIN_ERROR = 0.02, 0.2
+_LEAST_FLAT_HOURS = 3
 
 
-def named(pattern: Rows, size: Floats, method: Rows) -> Rows:
-    """The cause's code for each pattern, in the words that suit its variable."""
-    cause = _OF_PATTERN[pattern]
+def named(pattern: Rows, size: Floats, series: Series, rows: Rows) -> Rows:
+    """The cause's code for each of these rows' pattern, in the words that suit its variable."""
+    cause, method, dew_point = _OF_PATTERN[pattern], series.method[rows], series.variable[rows] == DEW_POINT
     cause[(pattern == OFFSET) & (method == ANGLE)] = CODE["turned"]
+    cause[(pattern == OFFSET) & (method == SPEED) & (size < 0)] = CODE["dragging"]
     cause[(pattern == GAIN) & (method != SPEED)] = CODE["swing"]
     cause[(pattern == CLOCK) & (size < 0)] = CODE["early"]
+    cause[(pattern == CAPPED) & dew_point] = CODE["dew_capped"]
+    cause[(pattern == SOAKED) & dew_point] = CODE["dew_soaked"]
     return cause
+
+
+def borne_out(fits: Floats, tolerance: Floats) -> Mask:
+    """Rows by patterns: its scan found something that makes sense and matters. No other may name a fault."""
+    age, size = fits[..., ONSET], fits[..., SIZE]
+    found = size > 0
+    least = _LEAST_TOLERANCES * tolerance[:, None]
+    found[:, [OFFSET, DRIFT]] = np.abs(size[:, [OFFSET, DRIFT]]) >= least
+    found[:, [NOISE, SPIKES, RADIATION]] = size[:, [NOISE, SPIKES, RADIATION]] >= least
+    found[:, GAIN] = (size[:, GAIN] >= _LEAST_GAIN) & (np.abs(size[:, GAIN] - 1) >= _LEAST_GAIN_ERROR)
+    found[:, CLOCK] = size[:, CLOCK] != 0
+    found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
+    found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
+    return found

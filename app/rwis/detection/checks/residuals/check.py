@@ -7,12 +7,14 @@ import numpy as np
 
 from rwis.detection.checks.evidence import RAISE, Evidence
 from rwis.detection.checks.protocol import Check, Hour, Scene
-from rwis.detection.checks.residuals.causes import CAUSES, named
+from rwis.detection.checks.residuals.causes import CAUSES, borne_out, named
 from rwis.detection.checks.residuals.classifier import FaultClassifier, classifier_inputs
-from rwis.detection.checks.residuals.patterns import PATTERNS, Series
+from rwis.detection.checks.residuals.series import PATTERNS, Series
 from rwis.detection.checks.stuck import StuckCheck
-from rwis.detection.training.classifier import examples_from, fit_classifier
+from rwis.detection.training.classifier import fit_classifier
+from rwis.detection.training.examples import examples_from
 from rwis.predictors.bundle import Bundle, PerSensor
+from rwis.predictors.interface import KEPT_HOURS
 from rwis.predictors.neighbours.inputs import ANGLE
 from rwis.weather.sensors import Floats, Rows
 
@@ -20,9 +22,9 @@ if TYPE_CHECKING:
     from rwis.detection.training.past import Past
 
 DOUBT = 0.6
-# Log-odds: how far under its limit a sensor is sound, and may rest; what it adds that training saw it
-# broken; and how much of a rise waits for the next look.
-_CLEAR_MARGIN, _REST_MARGIN = 3.5, 1
+# Log-odds: how far under its limit a sensor is sound, and may rest; those of a lasting fault under which
+# it is over; what it adds that training saw it broken; and how much of a rise waits for the next look.
+_CLEAR_MARGIN, _OVER = 5.0, -1.0
 _PRIOR_FAULT = 4.0
 _DOUBTED_LEAP = 1.5
 _CLEAR_LOOKS = 6
@@ -54,6 +56,11 @@ class PatternCheck(Check[Looks]):
         super().__init__(scene, memory)
         learned = scene.learned.get(self.name)
         self.classifier = FaultClassifier.from_bundle(learned) if learned else None
+        window = scene.window
+        self.series = Series.of(
+            scene.layout, scene.neighbours.baseline, scene.grid.start - KEPT_HOURS,
+            window.observed, window.expected, window.local, window.sigma,
+        )  # fmt: skip
 
     @classmethod
     def fresh(cls, count: int, hour: int) -> Looks:
@@ -66,52 +73,43 @@ class PatternCheck(Check[Looks]):
         return classifier.to_bundle() if classifier else None
 
     def step(self, now: Hour) -> Evidence:
-        scene, window, layout, votes = self.scene, self.scene.window, self.scene.layout, self.scene.votes
-        said = [
-            vote[:, now.offset] for vote in (votes.regression, votes.classification_value, votes.hmm_value)
-        ]
-        vote_residuals = layout.difference(now.values[:, None], np.column_stack(said)) / now.sigma[:, None]
-        self.rows = rows = self._due(now, vote_residuals[:, 0])
-        ceiling = scene.sensors.fact("ceiling")
-        series = Series(
-            window.observed, window.expected, window.local, window.sigma,
-            scene.neighbours.baseline.autocorrelation, layout.tolerance, layout.method, ceiling,
-        )  # fmt: skip
-        spans = now.hour + 1 - scene.holds.since[rows]
-        self.features, self.fits = series.measure(rows, np.full(len(rows), now.column), spans)
+        self.rows = rows = self._due(now)
+        spans = now.hour + 1 - self.scene.holds.since[rows]
+        self.features, self.fits = self.series.measure(rows, np.full(len(rows), now.column), spans)
         self.evidence = evidence = Evidence.none(len(now.values))
         if self.classifier is not None:
-            evidence.put(rows, self._classify(self.classifier, vote_residuals[rows]))
-            scene.holds.broken_since[evidence.recovered] = 0
+            evidence.put(rows, self._classify(self.classifier))
+            self.scene.holds.broken_since[evidence.recovered] = 0
         return evidence
 
-    def _due(self, now: Hour, surprise: Floats) -> Rows:
+    def _due(self, now: Hour) -> Rows:
         """The rows to look at now. Evidence builds slowly unless a reading is eventful."""
         scene, rows = self.scene, np.flatnonzero(~np.isnan(now.residual))
-        eventful = (np.abs(now.residual) > _EVENTFUL * now.sigma) | (np.abs(surprise) > _EVENTFUL)
-        eventful |= scene.holds.held.any(axis=1)
+        eventful = (np.abs(now.residual) > _EVENTFUL * now.sigma) | scene.holds.held.any(axis=1)
         eventful |= (scene.peer(StuckCheck).earlier_readings >= _EVENTFUL_RUN) & (
             scene.layout.method != ANGLE
         )
         self.memory.rest[rows] -= 1
         return rows[eventful[rows] | (self.memory.rest[rows] < 0)]
 
-    def _classify(self, classifier: FaultClassifier, vote_residuals: Floats) -> Evidence:
-        looks, rows, codes = self.memory, self.rows, self.scene.sensors.variable_codes[self.rows]
-        odds, shares = classifier.chances(classifier_inputs(self.features, vote_residuals, codes))
+    def _classify(self, classifier: FaultClassifier) -> Evidence:
+        looks, rows, codes = self.memory, self.rows, self.series.variable[self.rows]
+        odds, lasting, shares = classifier.chances(classifier_inputs(self.features, codes))
         # One look's leap is often one odd hour; a fault is still there at the next.
         leap, looks.odds[rows] = np.clip(odds - looks.odds[rows], 0, _DOUBTED_LEAP), odds
         odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0)) - leap
         to_raise, to_confirm = classifier.limits[codes].T
         strength, to_clear = RAISE + (odds - to_raise) / (to_confirm - to_raise), to_raise - _CLEAR_MARGIN
-        looks.calm[rows] = calm = np.where(odds < to_clear, looks.calm[rows] + 1, 0)
+        looks.calm[rows] = calm = np.where((odds < to_clear) | (lasting < _OVER), looks.calm[rows] + 1, 0)
         recovered = calm >= _CLEAR_LOOKS
-        looks.rest[rows] = np.where(recovered & (odds < to_clear - _REST_MARGIN), _REST_READINGS, 0)
+        looks.rest[rows] = np.where(recovered & (odds < to_clear), _REST_READINGS, 0)
         leaning = looks.patterns[rows] * np.where(recovered, 0, _KIND_MEMORY)[:, None]
         looks.patterns[rows] = leaning = (
             leaning + shares * np.where(strength >= RAISE, 1, _QUIET_WEIGHT)[:, None]
         )
-        pattern = leaning.argmax(axis=1)
+        found = leaning * borne_out(self.fits, self.series.tolerance[rows])
+        strength = np.where(found.any(axis=1) & (lasting > 0), strength, np.minimum(strength, DOUBT))
+        pattern = found.argmax(axis=1)
         age, size = self.fits[np.arange(len(rows)), pattern].T
-        cause = named(pattern, size, self.scene.layout.method[rows])
+        cause = named(pattern, size, self.series, rows)
         return Evidence.of(strength, cause, age, size, recovered | np.isnan(strength))

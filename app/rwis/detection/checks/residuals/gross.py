@@ -6,7 +6,9 @@ from rwis.detection.checks.evidence import Evidence
 from rwis.detection.checks.protocol import Check, Hour
 from rwis.detection.checks.residuals.causes import CAUSES, CODE, named
 from rwis.detection.checks.residuals.check import DOUBT, PatternCheck
-from rwis.detection.checks.residuals.patterns import OFFSET, RECENT_ERROR, RECENT_LEVEL, RECENT_READINGS
+from rwis.detection.checks.residuals.features import RECENT_ERROR, RECENT_LEVEL
+from rwis.detection.checks.residuals.patterns import RECENT_READINGS
+from rwis.detection.checks.residuals.series import OFFSET
 from rwis.predictors.bundle import PerSensor
 
 # The typical recent residual that raises an alert: in deviations, with a classifier for the variable
@@ -32,9 +34,7 @@ class GrossErrorCheck(Check[PerSensor]):
         sound = (typical > 0) & (strength < DOUBT)
         lapsed = np.abs(now.residual[rows]) < sigma * limit / 2
         strength = np.where(lapsed, np.minimum(strength, _LAPSED), strength)
-        cause = np.where(
-            steady, named(np.full(len(rows), OFFSET), size, layout.method[rows]), CODE["erratic"]
-        )
+        cause = np.where(steady, named(np.full(len(rows), OFFSET), size, scan.series, rows), CODE["erratic"])
         age = np.where(steady, scan.fits[:, OFFSET, 0], RECENT_READINGS - 1)
         evidence = Evidence.none(len(now.values))
         evidence.put(rows, Evidence.of(strength, cause, age, np.where(steady, size, amount), sound))
