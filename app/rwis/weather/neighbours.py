@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
 
 EARTH_KM = 6371.0
-REACH_KM = 200.0
+REACH_KM = 300.0
 KM_PER_KM_OF_HEIGHT = 100.0
 """300 m of height sets two stations as far apart as 30 km of distance."""
 _PAIR_HOURS = 72

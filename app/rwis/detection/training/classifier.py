@@ -36,7 +36,7 @@ _TAIL_SLOPE = 1.3
 _UNSEEN_WEATHER = 3.5
 """Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher."""
 _LEAST_LEVEL, _UNKNOWN_LEVEL = -0.7, 0.5
-"""A history that is quieter than the first has been lucky, and one too short to tell is taken for the second."""
+"""A history quieter than the first has been lucky; one too short to tell is taken for the second."""
 _CONFIRM_MARGIN = 4.0
 _LASTING_MARGIN = 0.5
 """A single look must pass the limit by this much to stand for several looks in a row."""

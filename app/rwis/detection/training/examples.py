@@ -1,4 +1,4 @@
-"""The healthy weeks of a history, as they were and with faults seeded in, as the fault classifier's inputs."""
+"""Healthy weeks of a history, as they were and with faults seeded in, as the fault classifier's inputs."""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING

@@ -31,8 +31,8 @@ class Shape:
 
 
 SEEDED_VARIABLES = (
-    "air_temp", "dew_point", "road_temp", "subsurface_temp", "humidity", "wind_speed", "wind_gust", "wind_dir",
-    "pressure",
+    "air_temp", "dew_point", "road_temp", "subsurface_temp", "humidity", "wind_speed", "wind_gust",
+    "wind_dir", "pressure",
 )  # fmt: skip
 SHAPES = (
     #                                           air  dew  road sub  hum  wind gust vane pressure

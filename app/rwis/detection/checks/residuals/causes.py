@@ -65,7 +65,7 @@ CAUSES = (
         "radiation", "radiation", "reads {amount} {direction} than {neighbours} imply when the sun is high",
         None, "difference",
     ),
-    Cause("sluggish", "sluggish", "follows {neighbours} about {count} h late, and smoothed", "medium", "hours"),
+    Cause("sluggish", "sluggish", "follows {neighbours} smoothly, about {count} h late", "medium", "hours"),
     Cause("capped", "stuck", "no longer rises above {value}, although {neighbours} do", "high", "value"),
     Cause("dew_capped", "stuck", "shows a humidity that stops at {count} %, unlike {neighbours}", "high"),
     Cause("dew_soaked", "stuck", "shows a humidity that stays at {count} %, unlike {neighbours}", "high"),

@@ -1,4 +1,4 @@
-"""The names of what the scans of `patterns` and `instruments` measure, in the order that the fault classifier takes them.
+"""The names of what the scans measure, in the order that the fault classifier takes them.
 
 A `ratio` is a log-likelihood ratio, an `onset` counts readings back, and `ended` is the evidence that the
 fault has stopped. A `size` or `level` is in tolerances, and a `score` in deviations. Signed features are

@@ -43,7 +43,8 @@ from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES
 
 PATTERNS = (
-    "offset", "drift", "gain", "noise", "spikes", "clock", "stuck", "radiation", "sluggish", "capped", "soaked"
+    "offset", "drift", "gain", "noise", "spikes", "clock", "stuck",
+    "radiation", "sluggish", "capped", "soaked",
 )  # fmt: skip
 OFFSET, DRIFT, GAIN, NOISE, SPIKES, CLOCK, STUCK, RADIATION, SLUGGISH, CAPPED, SOAKED = range(len(PATTERNS))
 AIR, DEW_POINT, HUMIDITY, ROAD = map(
