@@ -26,7 +26,6 @@ from rwis.detection.verdicts import (
     Verdicts,
 )
 from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor, Window
-from rwis.predictors.neighbours.inputs import SPEED
 from rwis.predictors.neighbours.live import NeighbourPredictor
 from rwis.predictors.panel import PanelPredictor
 from rwis.predictors.votes import Votes
@@ -35,6 +34,8 @@ from rwis.weather.sensors import Mask, Rows, Sensors
 
 Value = TypeVar("Value")
 BAND_DEVIATIONS = 3.0
+WIDEST_BAND = 8
+"""Tolerances either side: 8 °C for air. To lie within a wider band says nothing for a sensor."""
 _LASTING = ("maintenance", "retired")
 _STATUS = {name: place for place, name in enumerate(STATUSES)}
 
@@ -176,9 +177,8 @@ class Scoring:
     def _record(self, now: Hour, maintained: Mask, retired: Mask) -> None:
         verdicts, layout, votes, at = self.verdicts, self.scene.layout, self.scene.votes, now.offset
         verdicts.expected[:, at] = expected = layout.readable(now.expected)
-        low = expected - BAND_DEVIATIONS * now.sigma
-        verdicts.low[:, at] = np.where(layout.method == SPEED, np.maximum(low, 0), low)
-        verdicts.high[:, at] = expected + BAND_DEVIATIONS * now.sigma
+        verdicts.low[:, at] = layout.on_scale(expected - BAND_DEVIATIONS * now.sigma)
+        verdicts.high[:, at] = layout.on_scale(expected + BAND_DEVIATIONS * now.sigma)
         verdicts.regression[:, at] = layout.readable(votes.regression[:, at])
         for name in ("observed_class", "classification", "hmm"):
             getattr(verdicts, name)[:, at] = getattr(votes, name)[:, at]
@@ -186,7 +186,8 @@ class Scoring:
         why = np.where(
             np.isnan(self.scene.neighbours.baseline.place[:, 0]), WHY["no_position"], WHY["isolated"]
         )
-        why[now.compared] = WHY[""]
+        too_wide = BAND_DEVIATIONS * now.sigma > WIDEST_BAND * layout.tolerance
+        why[now.compared] = np.where(too_wide, WHY["too_wide"], WHY[""])[now.compared]
         why[np.isnan(now.values)] = WHY["calm"]
         why[~now.seen] = np.where(now.outage[~now.seen], WHY["outage"], WHY["no_reading"])
         why[now.failed] = WHY["doubtful"]

@@ -36,6 +36,7 @@ UNCHECKED = {
     "doubtful": "This reading failed a check, but it takes more than one to raise an alert.",
     "calm": "There was too little wind to turn the vane.",
     "not_fitted": "Not fitted: the station has only ever sent a placeholder for this sensor.",
+    "too_wide": "It follows its neighbours so loosely that only a gross error would show.",
 }
 WHY = {name: place for place, name in enumerate(UNCHECKED)}
 

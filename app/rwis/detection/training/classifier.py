@@ -33,12 +33,12 @@ _OFFSET_TRIALS, _OFFSET_SCALES, _OFFSET_AGES = 150, (0.6, 8), (20, 45, 75, 115, 
 # The rest are in log-odds, and were set on two real networks: one flat and dense, one hilly and sparse.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
-_UNSEEN_WEATHER = 3.5
+_UNSEEN_WEATHER = 3.3
 """Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher."""
-_LEAST_LEVEL, _UNKNOWN_LEVEL = -0.7, 0.5
+_LEAST_LEVEL, _UNKNOWN_LEVEL = -1.4, 0.0
 """A history quieter than the first has been lucky; one too short to tell is taken for the second."""
 _CONFIRM_MARGIN = 4.0
-_LASTING_MARGIN = 0.5
+_LASTING_MARGIN = 0.7
 """A single look must pass the limit by this much to stand for several looks in a row."""
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
-from rwis.detection.checks.runs import FINE_REPEATS, NO_RUN, WEATHER_MOVED, extended
+from rwis.detection.checks.runs import FINE_REPEATS, FOG_WITHIN, NO_RUN, WEATHER_MOVED, extended
 from rwis.detection.training.standing_faults import Accepted, never_sound, row_medians
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.neighbours.fitting import Hindcast, fit_colocated, fit_spread, fit_weights, link
@@ -195,7 +195,7 @@ def _flat_runs(values: Floats, centre: Floats, longest: Floats, tolerance: Float
                 continue
             value, length, low, high = run = extended(run, values[row, t], centre[row, t])
             first = t if length == 1 else first
-            patience = 2 if value == 0 or value == 100 else 1  # A calm, melting ice, or fog.
+            patience = 2 if value == 0 or 0 <= 100 - value <= FOG_WITHIN else 1  # Calm, melting ice, or fog.
             moved = high - low >= WEATHER_MOVED * tolerance[row]
             if length >= patience * longest[row] or (moved and length >= patience * _FLAT_READINGS):
                 flat[row, first : t + 1] = True

@@ -155,14 +155,19 @@ class Layout:
 
     def readable(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """Values of these rows as an instrument could read them: on the compass, and within its scale."""
-        method, top = (fact[rows].reshape(-1, *[1] * (values.ndim - 1)) for fact in (self.method, self._tops))
-        scaled = np.minimum(np.where(method == SPEED, np.maximum(values, 0), values), top)
-        return np.where(method == ANGLE, values % 360, scaled)
+        method = self.method[rows].reshape(-1, *[1] * (values.ndim - 1))
+        return np.where(method == ANGLE, values % 360, self.on_scale(values, rows))
+
+    def on_scale(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
+        """With no speed below 0, and no humidity above saturation."""
+        bottom, top = (end[rows].reshape(-1, *[1] * (values.ndim - 1)) for end in self._scale)
+        return values.clip(bottom, top)
 
     @cached_property
-    def _tops(self) -> Floats:
-        ceiling = np.nan_to_num(self.sensors.fact("ceiling"), nan=np.inf)
-        return np.where(self.sensors.compared_by("events"), np.float32(np.inf), ceiling)
+    def _scale(self) -> tuple[Floats, Floats]:
+        ceiling, endless = self.sensors.fact("ceiling"), np.float32(np.inf)
+        topless = self.sensors.compared_by("events") | np.isnan(ceiling)
+        return np.where(self.method == SPEED, 0, -endless), np.where(topless, endless, ceiling)
 
     def difference(self, values: Floats, reference: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """`values - reference` for arrays of these rows; angles go the short way round."""

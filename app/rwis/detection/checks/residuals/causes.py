@@ -76,6 +76,8 @@ _OF_PATTERN = np.array([CODE[{"clock": "late", "soaked": "stuck"}.get(name, name
 _LEAST_TOLERANCES = 0.5
 _LEAST_GAIN, _LEAST_GAIN_ERROR = 0.02, 0.2
 _LEAST_FLAT_HOURS = 3
+_WINDSTORM_HOURS = 36
+"""A downslope or gap wind can blow at one station alone for a day or so."""
 
 
 def named(pattern: Rows, size: Floats, series: Series, rows: Rows) -> Rows:
@@ -90,15 +92,17 @@ def named(pattern: Rows, size: Floats, series: Series, rows: Rows) -> Rows:
     return cause
 
 
-def borne_out(fits: Floats, tolerance: Floats) -> Mask:
+def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     """Rows by patterns: its scan found something that makes sense and matters. No other may name a fault."""
     age, size = fits[..., ONSET], fits[..., SIZE]
     found = size > 0
-    least = _LEAST_TOLERANCES * tolerance[:, None]
+    least = _LEAST_TOLERANCES * series.tolerance[rows, None]
     found[:, [OFFSET, DRIFT]] = np.abs(size[:, [OFFSET, DRIFT]]) >= least
     found[:, [NOISE, SPIKES, RADIATION]] = size[:, [NOISE, SPIKES, RADIATION]] >= least
     found[:, GAIN] = (size[:, GAIN] >= _LEAST_GAIN) & (np.abs(size[:, GAIN] - 1) >= _LEAST_GAIN_ERROR)
     found[:, CLOCK] = size[:, CLOCK] != 0
     found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
     found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
+    windy = np.column_stack([size[:, OFFSET] > 0, size[:, GAIN] > 1]) & (series.method[rows, None] == SPEED)
+    found[:, [OFFSET, GAIN]] &= ~windy | (age[:, [OFFSET, GAIN]] >= _WINDSTORM_HOURS)
     return found

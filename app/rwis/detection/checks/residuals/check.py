@@ -9,13 +9,14 @@ from rwis.detection.checks.evidence import RAISE, Evidence
 from rwis.detection.checks.protocol import Check, Hour, Scene
 from rwis.detection.checks.residuals.causes import CAUSES, borne_out, named
 from rwis.detection.checks.residuals.classifier import FaultClassifier, classifier_inputs
-from rwis.detection.checks.residuals.series import PATTERNS, Series
+from rwis.detection.checks.residuals.series import OFFSET, PATTERNS, Series
 from rwis.detection.checks.stuck import StuckCheck
 from rwis.detection.training.classifier import fit_classifier
 from rwis.detection.training.examples import examples_from
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.interface import KEPT_HOURS
 from rwis.predictors.neighbours.inputs import ANGLE
+from rwis.predictors.neighbours.spread import SETTLED_HOURS
 from rwis.weather.sensors import Floats, Rows
 
 if TYPE_CHECKING:
@@ -23,16 +24,19 @@ if TYPE_CHECKING:
 
 DOUBT = 0.6
 # Log-odds: how far under its limit a sensor is sound, and may rest; those of a lasting fault under which
-# it is over; what it adds that training saw it broken; and how much of a rise waits for the next look.
-_CLEAR_MARGIN, _OVER = 5.0, -1.0
+# it is over; and what it adds that training saw it broken.
+_CLEAR_MARGIN, _OVER = 4.5, -1.0
 _PRIOR_FAULT = 4.0
-_DOUBTED_LEAP = 1.5
+_ODDS_RATE, _ODDS_RANGE = 0.25, (-2, 20)
+"""Weather lifts the odds for an hour or two, and a fault for good. So they rise by this share a look."""
 _CLEAR_LOOKS = 6
 _REST_READINGS = 2
 # A residual of this many deviations, or a run of this many readings, ends a rest.
 _EVENTFUL, _EVENTFUL_RUN = 2.0, 3
 # The kind is named from many looks, so that it holds steady; one under the limit counts for little.
 _KIND_MEMORY, _QUIET_WEIGHT = 0.97, 0.02
+_LEAST_BORNE_OUT = 0.1
+"""Of the classifier's leaning, the share that must be to patterns which the scans bear out."""
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Looks(PerSensor):
     patterns: Floats
     """How far the classifier has leaned to each pattern since it grew suspicious."""
     odds: Floats
-    """The log-odds of a fault at the last look."""
+    """The log-odds of a fault, averaged over the last looks."""
     calm: Rows
     """Looks in a row at which it found the sensor sound."""
     rest: Rows
@@ -95,9 +99,9 @@ class PatternCheck(Check[Looks]):
     def _classify(self, classifier: FaultClassifier) -> Evidence:
         looks, rows, codes = self.memory, self.rows, self.series.variable[self.rows]
         odds, lasting, shares = classifier.chances(classifier_inputs(self.features, codes))
-        # One look's leap is often one odd hour; a fault is still there at the next.
-        leap, looks.odds[rows] = np.clip(odds - looks.odds[rows], 0, _DOUBTED_LEAP), odds
-        odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0)) - leap
+        looks.odds[rows] += _ODDS_RATE * (odds.clip(*_ODDS_RANGE) - looks.odds[rows])
+        odds = np.minimum(odds, looks.odds[rows])
+        odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0))
         to_raise, to_confirm = classifier.limits[codes].T
         strength, to_clear = RAISE + (odds - to_raise) / (to_confirm - to_raise), to_raise - _CLEAR_MARGIN
         looks.calm[rows] = calm = np.where((odds < to_clear) | (lasting < _OVER), looks.calm[rows] + 1, 0)
@@ -107,9 +111,13 @@ class PatternCheck(Check[Looks]):
         looks.patterns[rows] = leaning = (
             leaning + shares * np.where(strength >= RAISE, 1, _QUIET_WEIGHT)[:, None]
         )
-        found = leaning * borne_out(self.fits, self.series.tolerance[rows])
-        strength = np.where(found.any(axis=1) & (lasting > 0), strength, np.minimum(strength, DOUBT))
+        found = leaning * borne_out(self.fits, self.series, rows)
         pattern = found.argmax(axis=1)
+        likely = (found.sum(axis=1) > _LEAST_BORNE_OUT * leaning.sum(axis=1)) & (lasting > 0)
+        # A vane that has never been seen to agree with its neighbours may stand in a bent valley.
+        unknown_site = self.scene.neighbours.baseline.hours[rows] < SETTLED_HOURS
+        maybe_terrain = unknown_site & (self.series.method[rows] == ANGLE) & (pattern == OFFSET)
+        strength = np.minimum(strength, np.select([~likely, maybe_terrain], [DOUBT, RAISE], np.inf))
         age, size = self.fits[np.arange(len(rows)), pattern].T
         cause = named(pattern, size, self.series, rows)
         return Evidence.of(strength, cause, age, size, recovered | np.isnan(strength))

@@ -1,0 +1,89 @@
+"""Whole instruments break, and weather that looks like a fault passes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from rwis.detection.alerts.incidents import group_alerts
+from rwis.weather.humidity import dew_point_of, relative_humidity
+from rwis.weather.sun import sunshine
+
+from tests.detection.networks import DAY, changed
+
+
+def reprobe(read, air=None, humidity=None):
+    """The probe's three readings when one of its two elements changes."""
+    humidity = relative_humidity(read("air_temp"), read("dew_point")) if humidity is None else humidity
+    read("air_temp")[:] = read("air_temp") if air is None else air
+    read("humidity")[:], read("dew_point")[:] = humidity.round(), dew_point_of(read("air_temp"), humidity)
+
+
+def warm_element(read, sun):
+    reprobe(read, air=read("air_temp") + 2.5)
+
+
+def lost_shield(read, sun):
+    air = read("air_temp") + 5 * sun
+    reprobe(read, air, relative_humidity(air, read("dew_point")))
+
+
+def capped(read, sun):
+    reprobe(read, humidity=np.minimum(read("humidity"), np.nanmedian(read("humidity")) - 10))
+
+
+def paved_over(read, sun):
+    read("road_temp")[:] = pd.Series(read("road_temp")).ewm(halflife=6, adjust=False).mean()
+
+
+def worn_bearings(read, sun):
+    for column in ("wind_speed", "wind_gust"):
+        read(column)[:] = np.maximum(read(column) - 2.5, 0)
+
+
+def windstorm(read, sun):
+    for column in ("wind_speed", "wind_gust"):
+        read(column)[:20] *= 1 + 1.5 * np.sin(np.linspace(0, np.pi, 20))
+
+
+FAULTS = {
+    warm_element: ({"air_temp"}, {"offset"}),
+    lost_shield: ({"air_temp"}, {"radiation"}),
+    capped: ({"humidity", "dew_point"}, {"stuck"}),
+    paved_over: ({"road_temp"}, {"sluggish"}),
+    worn_bearings: ({"wind_speed", "wind_gust"}, {"offset", "gain"}),
+}
+
+
+@pytest.fixture(scope="module")
+def broken(network):
+    start, stations = network.cut + DAY, dict(zip([*FAULTS, windstorm], network.roadside[::3], strict=False))
+    places = network.stations.set_index("station")
+
+    def edit(series):
+        for fault, station in stations.items():
+            lat, lon = places.loc[station, ["lat", "lon"]]
+            sun = np.array([sunshine(hour, lat, lon) for hour in range(start, network.grid.stop)])
+            fault(lambda column, station=station: series(f"{station}.{column}", start), sun)
+
+    scored = network.run(changed(network.grid, edit))
+    incidents = group_alerts([alert for alert in scored.alerts if alert.kind != "silent"], network.grid.stop)
+    return scored, {
+        fault: [one.latest for one in incidents if one.subject.station == station]
+        for fault, station in stations.items()
+    }
+
+
+@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.__name__)
+def test_the_element_at_fault_is_named_with_its_kind(broken, fault):
+    [spell] = broken[1][fault]
+    columns, kinds = FAULTS[fault]
+    assert spell.column in columns and spell.kind in kinds
+
+
+def test_a_local_windstorm_is_weather(broken):
+    assert broken[1][windstorm] == []
+
+
+def test_no_humidity_over_saturation_is_expected(broken):
+    verdicts = broken[0].verdicts
+    rows = verdicts.sensors.measuring("humidity")
+    assert np.nanmax(verdicts.expected[rows]) <= 100 and np.nanmax(verdicts.high[rows]) == 100
