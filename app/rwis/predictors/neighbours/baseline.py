@@ -228,10 +228,7 @@ class Surroundings:
     def expected(self, rows: Rows, first: int, stop: int, departure: Floats) -> Floats:
         """A predicted departure as a reading."""
         value = self.centre[rows, first:stop] + departure * self.layout.tolerance[rows, None]
-        value = self.layout.readable(value, rows)
-        return np.fmin(
-            value, self.layout.sensors.fact("ceiling")[rows, None], where=~np.isnan(value), out=value
-        )
+        return self.layout.readable(value, rows)
 
     def _links(self) -> tuple[Rows, Floats, Floats, Rows, Floats]:
         baseline = self.baseline

@@ -103,6 +103,11 @@ def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     found[:, CLOCK] = size[:, CLOCK] != 0
     found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
     found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
-    windy = np.column_stack([size[:, OFFSET] > 0, size[:, GAIN] > 1]) & (series.method[rows, None] == SPEED)
-    found[:, [OFFSET, GAIN]] &= ~windy | (age[:, [OFFSET, GAIN]] >= _WINDSTORM_HOURS)
+    found[np.ix_(maybe_windstorm(fits, series, rows), [OFFSET, DRIFT, GAIN, NOISE])] = False
     return found
+
+
+def maybe_windstorm(fits: Floats, series: Series, rows: Rows) -> Mask:
+    age, size = fits[:, OFFSET, ONSET], fits[:, OFFSET, SIZE]
+    windy: Mask = (series.method[rows] == SPEED) & (size > 0) & (age < _WINDSTORM_HOURS)
+    return windy

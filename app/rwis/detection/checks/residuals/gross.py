@@ -4,7 +4,7 @@ import numpy as np
 
 from rwis.detection.checks.evidence import Evidence
 from rwis.detection.checks.protocol import Check, Hour
-from rwis.detection.checks.residuals.causes import CAUSES, CODE, named
+from rwis.detection.checks.residuals.causes import CAUSES, CODE, maybe_windstorm, named
 from rwis.detection.checks.residuals.check import DOUBT, PatternCheck
 from rwis.detection.checks.residuals.features import RECENT_ERROR, RECENT_LEVEL
 from rwis.detection.checks.residuals.patterns import RECENT_READINGS
@@ -18,7 +18,7 @@ _LEAST_TOLERANCES = 1.5
 _STEADY_SHARE = 0.8
 """Residuals whose median is this much of their median size lie on one side: an offset."""
 _LAPSED = 0.9
-"""The most strength while the latest reading itself is within half the limit."""
+"""The most strength while the latest reading itself is within half the limit, or may be weather."""
 
 
 class GrossErrorCheck(Check[PerSensor]):
@@ -33,6 +33,7 @@ class GrossErrorCheck(Check[PerSensor]):
         strength = np.minimum(typical / limit, amount / (_LEAST_TOLERANCES * layout.tolerance[rows]))
         sound = (typical > 0) & (strength < DOUBT)
         lapsed = np.abs(now.residual[rows]) < sigma * limit / 2
+        lapsed |= maybe_windstorm(scan.fits, scan.series, rows)
         strength = np.where(lapsed, np.minimum(strength, _LAPSED), strength)
         cause = np.where(steady, named(np.full(len(rows), OFFSET), size, scan.series, rows), CODE["erratic"])
         age = np.where(steady, scan.fits[:, OFFSET, 0], RECENT_READINGS - 1)

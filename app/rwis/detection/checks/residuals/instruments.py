@@ -22,6 +22,7 @@ from rwis.detection.checks.residuals.scanning import (
     Work,
     Y,
     fixed_scan,
+    full_size,
     sized_scan,
 )  # fmt: skip
 from rwis.weather.humidity import MAGNUS_CELSIUS, MAGNUS_SLOPE
@@ -93,7 +94,7 @@ def scan_radiation(
     w[TRIAL, n] = 0
     f.sun_ratio, onset, size, f.sun_ended = sized_scan(w, RAW_U, n)
     f.sun_onset, f.sun_size = onset, size * unit
-    fit[ONSET], fit[SIZE] = w[AGE, onset], size
+    fit[ONSET], fit[SIZE] = w[AGE, onset], full_size(w, onset)
     day, day_weight, night, night_weight, span = 0.0, 0.0, 0.0, 1e-6, 0
     for k in range(n):
         weight, sun = w[WEIGHT, k] ** 2, w[TRIAL, k]

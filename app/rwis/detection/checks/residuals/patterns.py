@@ -27,6 +27,7 @@ from rwis.detection.checks.residuals.scanning import (
     Work,
     Y,
     fixed_scan,
+    full_size,
     row_sum,
     sized_scan,
 )  # fmt: skip
@@ -159,7 +160,7 @@ def scan_gain(w: Work, n: int, how: int, f: Record, fit: Floats) -> None:
         w[TRIAL, k] = w[E, k] - middle
     f.gain_ratio, onset, size, f.gain_ended = sized_scan(w, RAW_U, n)
     f.gain_onset, f.gain_size = onset, min(max(size, -2), 2)
-    fit[ONSET], fit[SIZE] = w[AGE, onset], 1 + size
+    fit[ONSET], fit[SIZE] = w[AGE, onset], 1 + full_size(w, onset)
     best = 0.0
     for slot in range(len(_GAINS) if how == SPEED else 0):
         for k in range(n):

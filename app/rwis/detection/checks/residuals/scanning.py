@@ -111,6 +111,16 @@ def sized_scan(w: Work, residuals: int, n: int) -> tuple[np.float32, int, np.flo
 
 
 @compiled
+def full_size(w: Work, onset: int) -> float:
+    """The multiple of `TRIAL` that the residuals are since this reading. `sized_scan` caps a large one."""
+    top, bottom = 0.0, 1e-9
+    for k in range(onset + 1):
+        weighted = w[TRIAL, k] * w[WEIGHT, k] ** 2
+        top, bottom = top + weighted * w[RAW, k], bottom + weighted * w[TRIAL, k]
+    return top / bottom
+
+
+@compiled
 def fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, np.float32]:
     """The best onset for a fault that leaves the residuals `TRIAL`: ratio, reading, evidence of an end."""
     for k in range(n):
