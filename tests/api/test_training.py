@@ -38,6 +38,7 @@ def test_predictors_versions_and_a_damaged_model(api, empty):
     assert (status["status"], status["model_version"]) == ("ok", 1)
     assert [one["model"] for one in status["predictors"].values()] == ["ridge", "consensus", "hmm"]
     for one in status["predictors"].values():
+        assert one["flagged"] is False
         assert one["deviation"] == pytest.approx(one["observed"] - one["prediction"], abs=0.011)
     in_us = api.status(network.healthy, units="us")["predictors"]["regression"]["deviation"]
     assert in_us == pytest.approx(1.8 * status["predictors"]["regression"]["deviation"], abs=0.02)

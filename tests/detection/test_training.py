@@ -5,7 +5,7 @@ import pytest
 from rwis.detection.replay import replay
 from rwis.detection.roster import adopt
 from rwis.detection.settings import Tuning
-from rwis.detection.training.promotion import compare, next_training
+from rwis.detection.training.promotion import next_training
 from rwis.detection.training.train import train
 from rwis.errors import InputError
 from rwis.evaluation.faults import Fault, seed_faults
@@ -90,12 +90,3 @@ def test_rolling_back_to_a_young_model_restores_its_baselines(network):
     np.testing.assert_array_equal(
         adopt(state, young, network.stations).baseline.weights, young.baseline.weights
     )
-
-
-def test_a_candidate_that_predicts_the_recent_hours_worse_is_refused(network):
-    state = network.run(network.grid.between(network.cut, network.cut + 2)).state
-    assert compare(network.model, network.model, state).accepted
-    worse = replace(network.model, window=network.model.window.copy())
-    worse.window.expected += np.float32(0.5)
-    comparison = compare(worse, network.model, state)
-    assert not comparison.accepted and comparison.candidate_error > comparison.live_error

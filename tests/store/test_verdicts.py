@@ -19,15 +19,23 @@ def random_block(start, hours, seed=0):
         for name in NUMBERS
     }
     status = random.integers(0, len(STATUSES), shape, np.int8)
+    flagged = random.integers(0, 8, shape, np.int8)
     return Verdicts(
-        Sensors(SENSORS), start, status, np.where(status, 0, WHY["outage"]).astype(np.int8), **numbers
+        Sensors(SENSORS),
+        start,
+        status,
+        np.where(status, 0, WHY["outage"]).astype(np.int8),
+        flagged,
+        **numbers,
     )
 
 
 def part(block, start, stop):
     cut = slice(start - block.start, stop - block.start)
     return Verdicts(
-        block.sensors, start, *(getattr(block, name)[:, cut] for name in ("status", "why", *NUMBERS))
+        block.sensors,
+        start,
+        *(getattr(block, name)[:, cut] for name in ("status", "why", "flagged", *NUMBERS)),
     )
 
 
@@ -35,7 +43,7 @@ def assert_stored(connection, block):
     loaded, versions = verdicts.load_verdicts(
         connection, None, block.start, block.start + block.status.shape[1]
     )
-    for name in ("status", "why", *NUMBERS):
+    for name in ("status", "why", "flagged", *NUMBERS):
         np.testing.assert_array_equal(
             getattr(loaded, name)[loaded.sensors.rows(SENSORS)], getattr(block, name)
         )

@@ -76,7 +76,7 @@ def replay(
                     live=model,
                     progress=progress,
                 )
-                model = candidate if compare(candidate, model, state).accepted else model
+                model = candidate if compare(candidate, model, state, stations).accepted else model
             due = next_training(model, tuning, attempted=hour)
         block = grid.between(hour, min(due, grid.stop))
 

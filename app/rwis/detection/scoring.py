@@ -17,6 +17,7 @@ from rwis.detection.settings import Tuning
 from rwis.detection.state import State
 from rwis.detection.verdicts import (
     ACCEPTING,
+    PREDICTORS,
     RENEWING,
     SILENT_KINDS,
     STATUSES,
@@ -180,6 +181,7 @@ class Scoring:
         verdicts.low[:, at] = layout.on_scale(expected - BAND_DEVIATIONS * now.sigma)
         verdicts.high[:, at] = layout.on_scale(expected + BAND_DEVIATIONS * now.sigma)
         verdicts.regression[:, at] = layout.readable(votes.regression[:, at])
+        verdicts.flagged[:, at] = sum(mask << PREDICTORS.index(name) for name, mask in now.flagged.items())
         for name in ("observed_class", "classification", "hmm"):
             getattr(verdicts, name)[:, at] = getattr(votes, name)[:, at]
 

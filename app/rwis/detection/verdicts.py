@@ -39,6 +39,7 @@ UNCHECKED = {
     "too_wide": "It follows its neighbours so loosely that only a gross error would show.",
 }
 WHY = {name: place for place, name in enumerate(UNCHECKED)}
+PREDICTORS = ("regression", "classification", "hmm")
 
 
 @dataclass
@@ -51,6 +52,8 @@ class Verdicts:
     """A place in `STATUSES`."""
     why: NDArray[np.int8]
     """For `unchecked`, a place in `UNCHECKED`. Hours marked `unknown` are not worth storing."""
+    flagged: NDArray[np.int8]
+    """A bit for each of `PREDICTORS` that objects to the reading."""
     observed: Floats
     expected: Floats
     """From other sensors only; `low` and `high` bound what a healthy sensor nearly always reads."""
@@ -69,9 +72,14 @@ class Verdicts:
         if len(parts) == 1 and parts[0].status.shape == (len(sensors), hours):
             return parts[0]
         shape = (len(sensors), hours)
-        numbers = (np.full(shape, np.nan, np.float32) for _ in fields(cls)[4:])
+        numbers = (np.full(shape, np.nan, np.float32) for _ in fields(cls)[5:])
         whole = cls(
-            sensors, start, np.zeros(shape, np.int8), np.full(shape, WHY["unknown"], np.int8), *numbers
+            sensors,
+            start,
+            np.zeros(shape, np.int8),
+            np.full(shape, WHY["unknown"], np.int8),
+            np.zeros(shape, np.int8),
+            *numbers,
         )
         for part in parts:
             rows, width = part.status.shape

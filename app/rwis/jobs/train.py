@@ -20,6 +20,7 @@ from rwis.store.clock import hours_with_readings
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.runs import Run
 from rwis.store.scoring import position
+from rwis.store.stations import load_stations
 from rwis.weather.grid import first_hour_from, time_of
 
 log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
             # Scoring begins where the first model stops, so leave it the last week. Training keeps
             # a day more than it needs, since the hours just before the cut may have no reading.
             stop -= min(max(len(hours) - MIN_HOURS - 24, 0), MIN_HOURS)
-        version = versions.live_version(connection)
+        version, stations = versions.live_version(connection), load_stations(connection)
     try:
         live = None if version is None else current_model(database, settings, version, progress)
     except DamagedModelError:
@@ -89,7 +90,7 @@ def _train(database: Database, settings: Settings, run: Run, progress: Progress)
     model = fit_model(database, settings, tuning, history, progress, run.stations if live else None, live)
     progress("Comparing with the live version", 0.0)
     state = None if live is None else newest_state(database, settings)
-    comparison = None if live is None else asdict(compare(model, live, state))
+    comparison = None if live is None else asdict(compare(model, live, state, stations))
     return _keep(database, settings, run, model, comparison, replaces_damaged=live is None)
 
 
@@ -119,7 +120,7 @@ def _keep(
         if live and live.pinned and not replaces_damaged:
             state, outcome = "rejected", f"is kept, but version {live.id} stays live until it is released"
         elif live and comparison and not comparison["accepted"]:
-            state, outcome = "rejected", _how_worse(comparison, live.id)
+            state, outcome = "rejected", comparison["worse"]
         else:
             state, outcome = (
                 "succeeded",
@@ -129,13 +130,6 @@ def _keep(
             hour = max(model.stop, position(connection).stop or model.stop)
             versions.go_live(connection, number, hour, run.actor, pinned=False)
         return runs.finish_run(connection, run.id, state, f"Version {number} {outcome}.", number)
-
-
-def _how_worse(comparison: dict[str, Any], live: int) -> str:
-    new, old = comparison["candidate_error"], comparison["live_error"]
-    if new is None or new <= old:
-        return f"predicts too few of the readings that version {live} does"
-    return f"did worse than version {live} on recent hours (error {new:.3g} against {old:.3g})"
 
 
 def _recorded(database: Database, run: Run, progress: Progress) -> Progress:

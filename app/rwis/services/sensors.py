@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from pydantic import Field
 
-from rwis.detection.verdicts import UNCHECKED, Status
+from rwis.detection.verdicts import PREDICTORS, UNCHECKED, Status
 from rwis.errors import NotFoundError
 from rwis.predictors.choice import PredictorSettings, describe
 from rwis.services import alerts
@@ -65,12 +65,14 @@ class Sensor(Described):
 class Predictor(Described):
     model: str | None
     prediction: int | Value = None
-    """A value, a precipitation type, or a temperature class: 4 is usual for the place and hour, 0 is
+    """A value, a category, or a temperature class: 4 is usual for the place and hour, 0 is
     the coldest and 8 the warmest."""
     observed: int | Value = None
     """The reading, in the same terms."""
     deviation: int | float | None = None
-    """Observed less predicted. For precipitation types, 0 if they agree and 1 if not."""
+    """Observed less predicted. For categories, 0 if they agree and 1 if not."""
+    flagged: bool = False
+    """This predictor objects to the reading. That alone raises no alert."""
     unit: str | None = None
     reason: str | None = None
     """Why there is no prediction, or no deviation."""
@@ -206,7 +208,7 @@ def _predictor(
     if predicted is None:
         return {"model": model, "reason": _why_not(row)}
     observed = row["observed" if family == "regression" else "observed_class"]
-    facts: dict[str, Any] = {"model": model}
+    facts: dict[str, Any] = {"model": model, "flagged": bool(row["flagged"] >> PREDICTORS.index(family) & 1)}
     if family == "regression" or variable.classes:
         facts["prediction"] = context.value(variable, predicted)
         facts["observed"] = context.value(variable, observed)

@@ -67,7 +67,7 @@ _SENSORS = sa.select(
 
 _SENSOR = Lookup(
     _SENSORS.where(sensors.c.id == sa.bindparam("sensor")).add_columns(
-        *statuses.c["regression", "observed_class", "classification", "hmm"], sensors.c.neighbours
+        *statuses.c["regression", "observed_class", "classification", "hmm", "flagged"], sensors.c.neighbours
     )
 )
 _KINDS = sa.select(stations.c.id, stations.c.kind).where(stations.c.id.in_(sa.bindparam("ids")))

@@ -150,6 +150,7 @@ statuses = Table(
     _required("why", Text),  # a key of UNCHECKED
     *(Column(name, REAL) for name in ("observed", "expected", "low", "high", "regression")),
     *(Column(name, REAL) for name in ("observed_class", "classification", "hmm")),
+    Column("flagged", SmallInteger, server_default="0", nullable=False),  # a bit for each of PREDICTORS
 )
 
 alerts = Table(

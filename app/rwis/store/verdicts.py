@@ -1,8 +1,9 @@
 """Verdicts on disk: one row for a station's sensors over a run of hours within a day.
 
 A row for each sensor and hour would be ten times the rows to write and 240 times the rows to keep.
-In format 1, `codes` is bytes shaped [sensor, 2, hour]: the status, plus 128 if there was a reading,
-and the reason. `numbers` is Zstandard over little-endian float32 shaped [sensor, NUMBERS, hour].
+In format 1, `codes` is bytes shaped [sensor, 2, hour]: the status, plus 16 times `flagged`, plus 128 if there
+was a reading; and the reason. `numbers` is Zstandard over little-endian float32
+shaped [sensor, NUMBERS, hour].
 """
 
 import json
@@ -26,7 +27,7 @@ from rwis.weather.sensors import Rows, Sensors, sensor_id
 
 FORMAT = 1
 NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
-_REPORTED = 128
+_FLAGGED, _REPORTED = 16, 128
 _CODEC = pa.Codec("zstd")
 _STATIONS_PER_QUERY = 200
 
@@ -48,6 +49,7 @@ def save_statuses(connection: sa.Connection, block: Verdicts, version: int | Non
             "version": pa.repeat(pa.scalar(version, pa.int32()), len(why)),
             "status": pa.array(STATUSES).take(status),
             "why": pa.array(list(UNCHECKED)).take(why),
+            "flagged": block.flagged[:, -1].astype(np.int16),
         }
         | {name: pa.array(getattr(block, name)[:, -1], from_pandas=True) for name in NUMBERS}
     )
@@ -93,8 +95,9 @@ def load_verdicts(
         codes[:, *cells] = np.moveaxis(_codes(group).reshape(shape), 2, 0)
         versions[cells] = np.array([row.version or 0 for row in group])[:, None, None]
     status, why = (codes[:, :, DAY:-DAY] % _REPORTED).astype(np.int8)
+    flagged, status = np.divmod(status, _FLAGGED)
     arrays = dict(zip(NUMBERS, values[:, :, DAY:-DAY], strict=True))
-    return Verdicts(found, start, status, why, **arrays), versions[:, DAY:-DAY]
+    return Verdicts(found, start, status, why, flagged, **arrays), versions[:, DAY:-DAY]
 
 
 def count_statuses(
@@ -110,7 +113,7 @@ def count_statuses(
         for group, places, hours in groups:
             status, why = np.moveaxis(_codes(group).reshape(*places.shape, 2, -1), 2, 0)
             counted = (why != WHY["unknown"]) & ((hours >= start) & (hours < stop))[:, None, :]
-            tests = [*(status % _REPORTED == place for place in range(len(STATUSES))), status >= _REPORTED]
+            tests = [*(status % _FLAGGED == place for place in range(len(STATUSES))), status >= _REPORTED]
             np.add.at(counts, places, np.stack([(test & counted).sum(axis=2) for test in tests], axis=2))
         parts.append(
             pd.DataFrame(counts, pd.Index(found.ids, dtype="str", name="sensor"), [*STATUSES, "reported"])
@@ -154,6 +157,7 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
         cells = order, slice(start - block.start, end - block.start)
         values = np.stack([getattr(block, name)[cells] for name in NUMBERS], axis=1).astype("<f4", copy=False)
         status = block.status[cells].astype(np.uint8) + ~np.isnan(values[:, 0]) * np.uint8(_REPORTED)
+        status += block.flagged[cells].astype(np.uint8) * np.uint8(_FLAGGED)
         codes = np.stack([status, block.why[cells].astype(np.uint8)], axis=1)
         known = (codes[:, 1] != WHY["unknown"]).any(axis=1).tolist()
         rows = [

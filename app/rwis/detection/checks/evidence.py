@@ -16,6 +16,11 @@ RAISE = 1.0
 CONFIRM = 2.0
 
 
+def limit_factor(false_alerts_per_year: float) -> float:
+    """For a limit on a run of disagreement. Weather persists, so runs thin out as a power of their length."""
+    return float(false_alerts_per_year**-0.35)
+
+
 @dataclass(frozen=True)
 class Cause:
     """A finding that an alert can rest on, and how to say it. Stored alerts hold its name: keep it.

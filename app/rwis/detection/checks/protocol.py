@@ -60,7 +60,7 @@ class Scene:
 
 @dataclass
 class Hour:
-    """The hour being scored, with one entry per sensor. The last five are for the checks to add to."""
+    """The hour being scored, by sensor. The checks add to `expected` and what follows."""
 
     hour: int
     column: int
@@ -91,6 +91,8 @@ class Hour:
     """Its feed is out, or it went dark with many others."""
     not_fitted: Mask
     """It has only ever sent a placeholder."""
+    flagged: dict[str, Mask] = field(default_factory=dict)
+    """By a name in `PREDICTORS`: that predictor objects to the reading."""
 
 
 class Check(ABC, Generic[Memory]):

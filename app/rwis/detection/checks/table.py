@@ -15,6 +15,9 @@ from rwis.detection.checks.residuals.gross import GrossErrorCheck
 from rwis.detection.checks.silence.check import SilenceCheck
 from rwis.detection.checks.station_record.check import StationRecordCheck
 from rwis.detection.checks.stuck import StuckCheck
+from rwis.detection.checks.votes.classes import ClassCheck
+from rwis.detection.checks.votes.jumps import JumpCheck
+from rwis.detection.checks.votes.sequences import SequenceCheck
 
 CHECKS: tuple[type[Check[Any]], ...] = (
     NotFittedCheck,
@@ -26,6 +29,9 @@ CHECKS: tuple[type[Check[Any]], ...] = (
     GrossErrorCheck,
     DriftCheck,
     ConsistencyCheck,
+    JumpCheck,
+    ClassCheck,
+    SequenceCheck,
     BetweenHoursCheck,
     StationRecordCheck,
     SilenceCheck,

@@ -24,7 +24,7 @@ from rwis.detection.checks.events.watch import (
     WRONG_HOURS,
     watch,
 )
-from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
+from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence, limit_factor
 from rwis.detection.checks.stuck import STUCK
 from rwis.predictors.bundle import Bundle
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
@@ -62,8 +62,7 @@ class EventModel:
 
     @classmethod
     def untrained(cls, false_alerts_per_year: float = 1.0) -> "EventModel":
-        # Weather persists, so chance runs of disagreement thin out as a power of their length.
-        scale = false_alerts_per_year**-0.35
+        scale = limit_factor(false_alerts_per_year)
         return cls(
             {event.key: event.prior for event in EVENTS},
             {e.key: {test.cause: scale * test.threshold for test in e.tests if test} for e in EVENTS},
