@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from rwis.detection.flags.readings import flag_table
 from rwis.detection.replay import replay
 from rwis.detection.verdicts import STATUSES, OperatorAction
 from rwis.errors import ConflictError
@@ -20,6 +21,10 @@ from tests.jobs.conftest import open_site
 END = 12 * 24
 
 
+def grid_of(readings):
+    return hourly_grid(readings, doubted=flag_table(readings, network().stations).doubted())
+
+
 def verdicts(database, start=0, stop=END):
     with database.read() as connection:
         return load_verdicts(connection, None, hour(start), hour(stop))[0]
@@ -33,7 +38,7 @@ def assert_same(one, other):
 
 
 def test_hour_by_hour_with_restarts_agrees_with_check(settings):
-    checked = replay(hourly_grid(network().readings), network().stations, settings.detection)
+    checked = replay(grid_of(network().readings), network().stations, settings.detection)
     # One hour at a time around the first training and while the faults are raised.
     stops = [*range(166, 171), *range(222, 236), END]
     for start, stop in zip([0, *stops], stops, strict=False):
@@ -54,7 +59,7 @@ def test_hour_by_hour_with_restarts_agrees_with_check(settings):
 def test_train_until_agrees_with_check_and_later_readings_change_no_verdict(sqlite_url, tmp_path):
     site = open_site(sqlite_url, tmp_path)
     known = network().readings[network().readings.time < at(260)]
-    checked = replay(hourly_grid(known), network().stations, site.settings.detection, hour(200))
+    checked = replay(grid_of(known), network().stations, site.settings.detection, hour(200))
     with site.database as database:
         store(database)
         train_now(database, site.settings, at(200))

@@ -5,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import sqlalchemy as sa
+from rwis.detection.flags.readings import flag_table
 from rwis.store import scoring, tables
 from rwis.store.readings import Saved, load_grid, load_readings, save_readings
 from rwis.weather.grid import hour_of, hourly_grid
+from rwis.weather.stations import station_table
 
 NOON = datetime(2024, 1, 10, 12, tzinfo=UTC)
 DAY = timedelta(days=1)
@@ -102,6 +104,6 @@ def test_any_cut_into_batches_gives_the_grid_of_the_whole_table(database, seed):
         for first, last in pairwise(cuts):
             save_readings(connection, table[first:last])
         grid = load_grid(connection, start, stop)
-    whole = hourly_grid(table, start, stop)
+    whole = hourly_grid(table, start, stop, flag_table(table, station_table()).doubted())
     assert grid.sensors.ids == whole.sensors.ids
     np.testing.assert_array_equal(grid.values, whole.values)

@@ -2,12 +2,14 @@
 
 import io
 import re
+from datetime import timedelta
 from urllib.parse import quote
 
 import pandas as pd
 from PIL import Image
 from playwright.sync_api import expect
 from rwis.store.stations import save_stations
+from rwis.weather.grid import time_of
 
 from tests.api.conftest import opened
 from tests.api.network import Network
@@ -192,3 +194,14 @@ def test_the_map_takes_tiles_from_the_server_in_the_settings(site, page, url, ap
         expect(page.locator(".leaflet-tile-loaded").first).to_be_attached()
         expect(page.locator(".map figcaption")).to_contain_text("© Our maps")
     assert re.fullmatch(r"/\d+/\d+/\d+\.png", tiles.requests[0].path)
+
+
+def test_the_plot_marks_a_flagged_reading_between_the_hours(page, url, api, site):
+    station, time = site.healthy.removesuffix(".air_temp"), time_of(site.stop - 30) + timedelta(minutes=10)
+    wild = float(site.grid.values[site.grid.sensors.ids.index(site.healthy), 18]) + 9
+    api.post("/readings", {"readings": [{"station": station, "time": time.isoformat(), "air_temp": wild}]})
+    page.goto(f"{url}/ui/sensors/{site.healthy}")
+    expect(page.locator(".plot .key")).to_contain_text("Flagged bad")
+    plot = page.locator(".plot .u-over").first
+    plot.hover(position={"x": plot.bounding_box()["width"] * 18 / 47, "y": 50})
+    expect(page.locator(".plot .readout")).to_contain_text(re.compile(r"flagged bad: \S+ °C \(spike\)"))

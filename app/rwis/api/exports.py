@@ -27,7 +27,7 @@ def export_alerts(call: Reader, query: Annotated[AlertFilter, Query()]) -> Csv:
 
 @router.get("/readings.csv", response_class=Csv, status_code=200)
 def export_readings(call: Reader, query: Annotated[ReadingExport, Query()]) -> Csv:
-    """Readings, each with its hour's verdict and expected value; by default the last 24 scored hours."""
+    """Readings with their flags and their hours' verdicts; by default the last 24 scored hours."""
     service = call.admitted()
     return download(service, "readings.csv", exports.export_readings(service, query))
 

@@ -97,6 +97,7 @@ def score(
 
     Hours whose readings came late are scored again, and scheduled retraining happens on the way.
     """
+    from rwis.jobs.flag_history import flag_history
     from rwis.jobs.score import score_due
     from rwis.services.context import Service
     from rwis.services.register.field_checks import settle_checks
@@ -108,6 +109,7 @@ def score(
     settings = load_settings()
     with settings.database() as database:
         with progress_bars() as progress:
+            flag_history(database, progress)
             hours = score_due(database, settings, until, progress, again=again)
         settle_checks(Service(settings, database))
         with database.read() as connection:

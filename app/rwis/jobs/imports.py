@@ -18,7 +18,7 @@ def import_batches(
     database: Database, batches: Iterable[Batch], stations: pd.DataFrame | None = None
 ) -> Saved:
     """What `stations` says outranks what the files of readings say about a station in passing."""
-    saved, intake = Saved(), Intake()
+    saved, intake = Saved(), Intake(flag_each=False)
     with database.write() as connection:
         if stations is not None:
             save_stations(connection, stations)
@@ -30,6 +30,7 @@ def import_batches(
             saved += intake.save(connection, batch.readings, passing)
         if saved.new >= _ROWS_WORTH_ANALYSING:
             dialect.refresh_statistics(connection, tables.readings, "station", "time")
+        intake.flag(connection)
     return saved
 
 

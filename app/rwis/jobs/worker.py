@@ -16,6 +16,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from rwis.detection.training.promotion import MIN_HOURS
 from rwis.errors import RwisError
+from rwis.jobs.flag_history import flag_history
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
 from rwis.jobs.score import score_due
@@ -64,7 +65,7 @@ class Worker:
     def run(self) -> None:
         """Until `stopping` is set."""
         scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        for job in (self._beat, self._cycle, self._train, self._settle, self._notify):
+        for job in (self._beat, self._cycle, self._train, self._flag, self._settle, self._notify):
             seconds, now = self.settings.poll_seconds, datetime.now(UTC)
             scheduler.add_job(self._guarded, "interval", [job], seconds=seconds, next_run_time=now)
         scheduler.start()
@@ -83,6 +84,9 @@ class Worker:
             run = unfinished_run(connection)
         if run:
             see_through(self.database, self.settings, run, self._progress)
+
+    def _flag(self) -> None:
+        flag_history(self.database, self._progress)
 
     def _beat(self) -> None:
         with self.database.write() as connection:

@@ -8,7 +8,9 @@ from datetime import UTC, datetime
 from typing import overload
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
 from rwis.predictors.choice import PredictorSettings
 from rwis.services.queries import View
@@ -97,6 +99,16 @@ class Context:
             return None
         shown = display(variable, self.units)
         return round(shown.value(metric), shown.decimals + 1) + 0.0  # adding zero drops the sign of -0.0
+
+    def numbers(
+        self, variable: Variable, metric: NDArray[np.float32], more_decimals: int = 1
+    ) -> NDArray[np.float64]:
+        """`number` for many."""
+        shown = display(variable, self.units)
+        return (
+            np.round(metric.astype(np.float64) * shown.factor + shown.zero, shown.decimals + more_decimals)
+            + 0.0
+        )
 
     def difference(self, variable: Variable, metric: float) -> float:
         shown = display(variable, self.units)

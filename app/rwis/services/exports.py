@@ -2,17 +2,18 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 from pydantic import Field
 
+from rwis.detection.flags.codes import FLAGS, Flag, flags_of
+from rwis.detection.flags.listing import EXPECTED_HOURS, Listing, flag_names
 from rwis.detection.verdicts import STATUSES, Status, Verdicts
 from rwis.errors import InputError
 from rwis.services import alerts
@@ -22,19 +23,20 @@ from rwis.services.history import Span
 from rwis.services.queries import Places, VariableName
 from rwis.spreadsheets import as_text
 from rwis.store import sensor_lists
-from rwis.store.readings import load_readings
+from rwis.store.flags import load_flagged
 from rwis.store.scoring import position
 from rwis.store.verdicts import load_verdicts
 from rwis.weather.daily import DAY
-from rwis.weather.grid import HALF_HOUR, hour_of, time_of
-from rwis.weather.sensors import sensor_id, take_rows
+from rwis.weather.grid import hour_opens, hours_of, instant_of
+from rwis.weather.sensors import Floats, Rows
 from rwis.weather.units import display
-from rwis.weather.variables import Variable, variable_of
+from rwis.weather.variables import VARIABLES
 
 MOST_DAYS = 366
 FLAGGED: list[Status] = ["suspect", "faulty"]
 READING_COLUMNS = (
-    "station", "variable", "time", "observed", "unit", "status", "expected", "low", "high", "model_version"
+    "station", "variable", "time", "observed", "unit", "status", "expected", "low", "high", "model_version",
+    "flag", "failed", "best",
 )  # fmt: skip
 _ALERTS_PER_PIECE = 2000
 _STATION_HOURS_PER_PIECE = 5000
@@ -45,8 +47,9 @@ class ReadingExport(Places, Span):
 
     variable: list[VariableName] = Field([])
     status: list[Status] = Field([])
+    flag: list[Flag] = Field([])
     flagged: bool = False
-    """Short for `status=suspect&status=faulty`."""
+    """Keeps `suspect` and `bad` readings, and all those of `suspect` and `faulty` hours."""
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
@@ -69,10 +72,10 @@ def export_alerts(service: Service, query: AlertFilter) -> Iterator[bytes]:
 
 
 def export_readings(service: Service, query: ReadingExport) -> Iterator[bytes]:
-    """Every stored reading, one sensor a row and in order of time, with the verdict of its hour."""
+    """Every stored reading, one sensor a row and in order of time, with its hour's verdict and its flag."""
     with service.read(query) as context:
         start, stop = query.hours(context, position(context.connection).stop or context.hour + 1, 24)
-        found = sensor_lists.find_stations(context.connection, query.selection("variable", "status"))
+        found = sensor_lists.find_stations(context.connection, query.selection("variable", "status", "flag"))
     if stop - start > MOST_DAYS * 24 + 1:
         raise InputError(f"One export covers at most {MOST_DAYS} days.")
     yield csv_lines([READING_COLUMNS])
@@ -81,15 +84,16 @@ def export_readings(service: Service, query: ReadingExport) -> Iterator[bytes]:
     loaded_until = start
     for first in range(start, stop if stations else start, step):
         last = min(first + step, stop)
-        since, until = (time_of(hour) - HALF_HOUR + timedelta(microseconds=1) for hour in (first, last))
+        since, until = (instant_of(hour_opens(hour)) for hour in (first, last))
         with service.read(query) as context:
-            readings = load_readings(context.connection, since, until, stations)
-            if readings.empty:
+            readings = load_flagged(context.connection, since, until, stations).listing()
+            if not len(readings.time):
                 continue
             # Verdicts are packed by the day, so fewer hours would cost as much.
             if last > loaded_until:
                 loaded_until = min(first + max(step, DAY), stop)
-                verdicts, versions = load_verdicts(context.connection, stations, first, loaded_until)
+                hours = first - EXPECTED_HOURS, loaded_until
+                verdicts, versions = load_verdicts(context.connection, stations, *hours)
         yield _judged(context, query, readings, verdicts, versions)
 
 
@@ -100,63 +104,57 @@ def _cell(value: object) -> object:
 
 
 def _judged(
-    context: Context,
-    query: ReadingExport,
-    readings: pd.DataFrame,
-    verdicts: Verdicts,
-    versions: NDArray[np.int32],
+    context: Context, query: ReadingExport, readings: Listing, verdicts: Verdicts, versions: NDArray[np.int32]
 ) -> bytes:
-    station, names = pd.factorize(readings["station"])
-    moment, times = pd.factorize(readings["time"], sort=True)
-    instants = list(pd.DatetimeIndex(times).to_pydatetime())
-    hours = np.array([hour_of(time) - verdicts.start for time in instants])[moment]
-    station_texts = pa.array([as_text(name) for name in names])
-    time_texts = pa.array([context.time(time).isoformat() for time in instants])
-    wanted = [
-        STATUSES.index(name) for name in [*query.status, *(FLAGGED if query.flagged else ())] or STATUSES
-    ]
-    parts, order = [], []
-    for column in readings.columns:
-        variable = variable_of(column)
-        if variable is None or variable.name not in (query.variable or [variable.name]):
-            continue
-        sensors = verdicts.sensors.rows(sensor_id(name, column) for name in names)
-        arrays: Sequence[NDArray[Any]] = (
-            verdicts.status,
-            versions,
-            verdicts.expected,
-            verdicts.low,
-            verdicts.high,
-        )
-        status, version, expected, low, high = (take_rows(array, sensors)[station, hours] for array in arrays)
-        status = np.nan_to_num(status, nan=STATUSES.index("unchecked")).astype(np.int8)
-        rows = np.flatnonzero(readings[column].notna().to_numpy() & np.isin(status, wanted))
-        observed = readings[column].iloc[rows]
-        cells = (
-            station_texts.take(station[rows]),
-            pa.repeat(column, len(rows)),
-            time_texts.take(moment[rows]),
-            pa.array(observed, pa.string())
-            if variable.classes
-            else _values(context, variable, observed.to_numpy()),
-            pa.repeat(display(variable, context.units).unit, len(rows)),
-            pa.array(STATUSES).take(status[rows]),
-            *(_values(context, variable, numbers[rows]) for numbers in (expected, low, high)),
-            pa.array(np.nan_to_num(version[rows]).astype(np.int32), mask=~(version[rows] > 0)),
-        )
-        parts.append(pa.table(cells, READING_COLUMNS))
-        order.append(moment[rows] * len(names) + station[rows])
+    sensors = readings.sensors
+    scored = verdicts.sensors.rows(sensors.ids)
+
+    def of_hour(array: NDArray[Any], unknown: float) -> NDArray[Any]:
+        found, rows = np.full(len(readings.time), unknown, array.dtype), scored[readings.sensor] >= 0
+        found[rows] = array[scored[readings.sensor[rows]], hours_of(readings.time[rows]) - verdicts.start]
+        return found
+
+    status = of_hour(verdicts.status, STATUSES.index("unchecked"))
+    statuses = [*query.status, *(FLAGGED if query.flagged else ())] or STATUSES
+    wanted = np.isin(status, [STATUSES.index(name) for name in statuses]) | (readings.flagged & query.flagged)
+    wanted &= np.isin(flags_of(readings.code), [FLAGS.index(name) for name in query.flag or FLAGS])
+    rows = np.flatnonzero(wanted & sensors.measuring(*(query.variable or VARIABLES))[readings.sensor])
+    by_name = np.argsort(np.argsort(sensors.stations, kind="stable"))
+    rows = rows[np.lexsort((by_name[readings.sensor[rows]], readings.time[rows]))]
+    readings, status = readings[rows], status[rows]
+
+    times, moment = np.unique(readings.time, return_inverse=True)
+    variables, version = sensors.variable_codes[readings.sensor], of_hour(versions, 0)
+    hourly = (of_hour(array, np.nan) for array in (verdicts.expected, verdicts.low, verdicts.high))
+    cells = (
+        pa.array([as_text(name) for name in sensors.stations]).take(readings.sensor),
+        pa.array(sensors.columns).take(readings.sensor),
+        pa.array([context.time(instant_of(time)).isoformat() for time in times], pa.string()).take(moment),
+        _values(context, variables, readings.observed),
+        pa.array([display(variable, context.units).unit for variable in VARIABLES.values()]).take(variables),
+        pa.array(STATUSES).take(status),
+        *(_values(context, variables, numbers) for numbers in hourly),
+        pa.array(version, mask=version == 0),
+        flag_names(readings.code),
+        readings.failed(),
+        _values(context, variables, readings.best(verdicts)),
+    )
     text = io.BytesIO()
-    if parts:
-        table = pa.concat_tables(parts).take(np.argsort(np.concatenate(order), kind="stable"))
-        pyarrow.csv.write_csv(table, text, pyarrow.csv.WriteOptions(include_header=False, eol="\r\n"))
+    options = pyarrow.csv.WriteOptions(include_header=False, eol="\r\n")
+    pyarrow.csv.write_csv(pa.table(cells, READING_COLUMNS), text, options)
     return text.getvalue()
 
 
-def _values(context: Context, variable: Variable, metric: NDArray[Any]) -> pa.Array:
+def _values(context: Context, variables: Rows, metric: Floats) -> pa.Array:
     """As text, since one column holds the numbers of some variables and the categories of others."""
-    if variable.classes:
-        return pa.array(variable.classes).take(pa.array(metric, from_pandas=True).cast(pa.int8()))
-    shown = display(variable, context.units)
-    rounded = np.round(metric.astype(np.float64) * shown.factor + shown.zero, shown.decimals + 2) + 0.0
-    return pa.array(rounded, from_pandas=True).cast(pa.string())
+    parts, order = [], []
+    for code, variable in enumerate(VARIABLES.values()):
+        order.append(rows := np.flatnonzero(variables == code))
+        if variable.classes:
+            places = pa.array(metric[rows], from_pandas=True).cast(pa.int8())
+            parts.append(pa.array(variable.classes).take(places))
+        else:
+            parts.append(
+                pa.array(context.numbers(variable, metric[rows], 2), from_pandas=True).cast(pa.string())
+            )
+    return pa.concat_arrays(parts).take(np.argsort(np.concatenate(order), kind="stable"))

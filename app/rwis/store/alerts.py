@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from rwis.detection.verdicts import ACCEPTING, Alert
 from rwis.store import dialect
+from rwis.store.flag_faults import faults_of_alerts, flags_following, revise_flags
 from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
 
@@ -200,7 +201,9 @@ def _stamped(connection: sa.Connection, rows: list[dict[str, Any]]) -> list[dict
 def _update(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
     if rows:
         update = alerts.update().where(alerts.c.id == sa.bindparam("number"))
-        connection.execute(update, _stamped(connection, rows))
+        stamped = _stamped(connection, rows)
+        with flags_following(connection, [row["number"] for row in rows]):
+            connection.execute(update, stamped)
 
 
 def _insert(connection: sa.Connection, new: list[Alert]) -> list[int]:
@@ -212,4 +215,6 @@ def _insert(connection: sa.Connection, new: list[Alert]) -> list[int]:
         for alert, variable in zip(new, variables, strict=True)
     ]
     insert = alerts.insert().returning(alerts.c.id, sort_by_parameter_order=True)
-    return list(connection.scalars(insert, _stamped(connection, rows)))
+    numbers = list(connection.scalars(insert, _stamped(connection, rows)))
+    revise_flags(connection, faults_of_alerts(connection, numbers))
+    return numbers

@@ -196,12 +196,12 @@ def upsert(connection: sa.Connection, table: sa.Table, **row: Any) -> None:
     connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=row))
 
 
-def append(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
+def append(connection: sa.Connection, table: sa.Table, rows: pa.Table, verb: str = "INSERT") -> None:
     """Insert many rows by the fastest way there is."""
     names = ", ".join(f'"{name}"' for name in rows.column_names)
     if _is_sqlite(connection):
         columns = [column.cast(pa.int64()) if column.type == _TIME else column for column in rows.columns]
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})"
+        statement = f"{verb} INTO {table.name} ({names}) VALUES ({', '.join('?' * len(columns))})"
         for part in pa.table(columns, rows.column_names).to_batches(20_000):
             _driver(connection).executemany(statement, _tuples(part))
         return
@@ -221,6 +221,33 @@ def append(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
                 text = pa.BufferOutputStream()
                 pyarrow.csv.write_csv(part, text, pyarrow.csv.WriteOptions(include_header=False))
                 copy.write(memoryview(text.getvalue()).cast("B"))
+
+
+def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
+    """Insert many whole rows, in place of any that have their primary keys."""
+    if _is_sqlite(connection):
+        append(connection, table, rows, "INSERT OR REPLACE")
+        return
+    # An update leaves room that the next one takes. Deleted rows would pile up until a vacuum.
+    names = rows.column_names
+    arrays = (
+        f"%b::{table.c[name].type.compile(connection.dialect).split(' COLLATE')[0]}[]" for name in names
+    )
+    keys = [key.name for key in table.primary_key]
+    changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in keys)
+    listed = ", ".join(f'"{name}"' for name in names)
+    _driver(connection).execute(
+        f"INSERT INTO {table.name} ({listed}) SELECT * FROM unnest({', '.join(arrays)}) "
+        f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}",
+        [_listed(column) for column in rows.columns],
+    )
+
+
+def _listed(column: pa.ChunkedArray) -> list[Any]:
+    """Making a Python time is slow, and the rows share a few."""
+    distinct = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    values = distinct.dictionary.to_pylist()
+    return [values[place] for place in distinct.indices.to_numpy().tolist()]
 
 
 @contextmanager
@@ -248,7 +275,7 @@ def _tuples(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
 
 def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     """Many rows by the fastest way there is."""
-    compiled = query.compile(connection)
+    compiled = query.compile(connection, compile_kwargs={"render_postcompile": True})
     if _is_sqlite(connection):
         given = [compiled.params[name] for name in compiled.positiontup or ()]
         values = [(v - _EPOCH) // _MICROSECOND if isinstance(v, datetime) else v for v in given]

@@ -6,6 +6,7 @@ float32, with a category as its place in the variable's classes.
 
 import hashlib
 import json
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,15 @@ def read_rows(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) ->
         texts = pa.Table.from_struct_array(pa.array([known[number] for number in ids.to_pylist()]))
         parts.append(texts.take(pc.index_in(rows["wording"], ids)).to_pandas())
     return pd.concat(parts, axis=1)
+
+
+def read_between(
+    connection: sa.Connection, numbers: dict[str, int], since: datetime, until: datetime
+) -> pd.DataFrame:
+    """A readings table of these stations, from `since` up to but not including `until`, in no order."""
+    # Naming the stations lets the primary key find the times, so the table needs no second index.
+    chosen = dialect.among(connection, readings.c.station, numbers.values())
+    return decoded(read_rows(connection, chosen, readings.c.time >= since, readings.c.time < until), numbers)
 
 
 def _join(*parts: Any) -> pa.Array:

@@ -13,7 +13,9 @@ import sqlalchemy as sa
 from rwis.progress import Progress, quiet
 from rwis.store import dialect
 from rwis.store.daily import mark_stale
-from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, decoded, read_rows, sensor_column, write_rows
+from rwis.store.flagging import Flagging, spans_of
+from rwis.store.flags import with_flags
+from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, read_between, read_rows, sensor_column, write_rows
 from rwis.store.renames import under_current_ids
 from rwis.store.scoring import mark_changed
 from rwis.store.stations import enrol_sensors, save_stations, station_numbers
@@ -45,8 +47,11 @@ class Saved:
 class Intake:
     """Saves the batches of one source. It remembers what it has registered: drop it after a rollback."""
 
-    def __init__(self, source: str | None = None) -> None:
-        self._source = source
+    def __init__(self, source: str | None = None, flag_each: bool = True) -> None:
+        """Without `flag_each`, call `flag` before the commit: that spares judging neighbours repeatedly."""
+        self._source, self._flag_each = source, flag_each
+        self._saved: list[pd.DataFrame] = []
+        self._corrected: list[pd.DataFrame] = []
         self._numbers: dict[str, int] = {}
         self._enrolled: dict[str, set[int]] = {}
 
@@ -75,11 +80,22 @@ class Intake:
             if changed := len(replaced):
                 with _keys(connection, replaced) as matching:
                     connection.execute(readings.delete().where(matching))
+                self._corrected.append(replaced[KEY])
         if len(rows):
             write_rows(connection, rows)
             mark_changed(connection, hour_of(rows["time"].min()), hour_of(rows["time"].max()))
             mark_stale(connection, days_of(rows["time"]))
+            self._saved.append(spans_of(rows["station"], rows["time"]))
+        if self._flag_each:
+            self.flag(connection)
         return Saved(len(rows) - changed, changed, count - len(rows))
+
+    def flag(self, connection: sa.Connection) -> None:
+        """Flag what has been saved, and revise the flags that it bears on."""
+        if self._saved:
+            corrected = pd.concat(self._corrected) if self._corrected else None
+            Flagging(connection, corrected).after_saving(pd.concat(self._saved, ignore_index=True))
+        self._saved, self._corrected = [], []
 
     def _register(self, connection: sa.Connection, names: list[str]) -> list[int]:
         if unknown := [name for name in names if name not in self._numbers]:
@@ -113,7 +129,7 @@ def load_readings(
     connection: sa.Connection, since: datetime, until: datetime, stations: Iterable[str] | None = None
 ) -> pd.DataFrame:
     """The readings from `since` up to but not including `until`, by station and time."""
-    table = _load(connection, station_numbers(connection, stations), since, until)
+    table = read_between(connection, station_numbers(connection, stations), since, until)
     return table.sort_values(KEY, ignore_index=True)
 
 
@@ -125,18 +141,26 @@ def load_grid(connection: sa.Connection, start: int, stop: int, progress: Progre
     grids = []
     for first in range(0, max(len(numbers), 1), step):
         progress("Loading readings", first / max(len(numbers), 1))
-        table = _load(connection, dict(numbers[first : first + step]), since, until)
-        grids.append(hourly_grid(table, start, stop))
+        some = dict(numbers[first : first + step])
+        table = read_between(connection, some, since, until)
+        grids.append(hourly_grid(table, start, stop, with_flags(connection, table, some).doubted()))
     progress("Loading readings", 1.0)
     return grids[0] if len(grids) == 1 else join_grids(grids)
 
 
-def _load(
-    connection: sa.Connection, numbers: dict[str, int], since: datetime, until: datetime
+def station_spans(connection: sa.Connection, numbers: Iterable[int], since: datetime) -> pd.DataFrame:
+    """The `first` and `last` time from `since` on, of each `station` that has one."""
+    return _spans_of(connection, numbers, readings.c.time >= since)
+
+
+def _spans_of(
+    connection: sa.Connection, numbers: Iterable[int], when: sa.ColumnElement[bool]
 ) -> pd.DataFrame:
-    # Naming the stations lets the primary key find the times, so the table needs no second index.
-    chosen = dialect.among(connection, readings.c.station, numbers.values())
-    return decoded(read_rows(connection, chosen, readings.c.time >= since, readings.c.time < until), numbers)
+    query = _spans(when).where(dialect.among(connection, stations_table.c.number, numbers))
+    time = KEY_SCHEMA.field("time").type
+    schema = pa.schema({"station": pa.int32(), "first": time, "last": time})
+    spans: pd.DataFrame = dialect.fetch(connection, query, schema).drop_null().to_pandas()
+    return spans
 
 
 def _spans(when: sa.ColumnElement[bool]) -> sa.Select[int, datetime, datetime]:
@@ -157,11 +181,8 @@ def _distinct(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _stored_under(connection: sa.Connection, rows: pd.DataFrame) -> pd.DataFrame:
     """The stored rows that have one of these keys. For new hours that costs one look per station."""
-    chosen = dialect.among(connection, stations_table.c.number, rows["station"].unique().tolist())
     window = readings.c.time.between(rows["time"].min().to_pydatetime(), rows["time"].max().to_pydatetime())
-    time = KEY_SCHEMA.field("time").type
-    schema = pa.schema({"station": pa.int32(), "first": time, "last": time})
-    spans = dialect.fetch(connection, _spans(window).where(chosen), schema).drop_null().to_pandas()
+    spans = _spans_of(connection, rows["station"].unique().tolist(), window)
     if spans.empty:
         return rows.iloc[:0]
     keys = rows[KEY].merge(spans, on="station")

@@ -7,10 +7,17 @@ import sqlalchemy as sa
 
 from rwis.store import dialect
 from rwis.store.alerts import lock_alerts
-from rwis.store.tables import alert_sequence, alerts, incidents, readings, verdicts
+from rwis.store.flag_days import DAY_US
+from rwis.store.tables import alert_sequence, alerts, flags, incidents, readings, verdicts
+from rwis.weather.grid import micros_of
 
 
 def delete_readings(connection: sa.Connection, numbers: Collection[int], before: datetime) -> int:
+    whole_days = (
+        dialect.among(connection, flags.c.station, numbers),
+        flags.c.day < micros_of(before) // DAY_US,
+    )
+    connection.execute(flags.delete().where(*whole_days))
     chosen = dialect.among(connection, readings.c.station, numbers)
     return connection.execute(readings.delete().where(chosen, readings.c.time < before)).rowcount
 

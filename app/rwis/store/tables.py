@@ -125,6 +125,43 @@ wordings = Table(
     _required("texts", Json),  # {"surface_state_text": "Ice Watch", "air_temp_error": "..."}
 )
 
+# The flags of one station's readings on one UTC day. `store.flag_days` packs them.
+flags = Table(
+    "flags",
+    metadata,
+    Column("station", Integer, primary_key=True, autoincrement=False),  # stations.number
+    Column("day", Integer, primary_key=True, autoincrement=False),  # since 1970
+    _required("sequence", BigInteger, index=True),  # of its last change
+    _required("readings", Integer),
+    _required("columns", Text),
+    _required("cells", LargeBinary),
+)
+
+# One row. Its lock is held until commit, so flags' sequence numbers become visible in order.
+flag_sequence = Table("flag_sequence", metadata, _serial(), _required("last", BigInteger))
+
+# The newest reading of each sensor, with its flag.
+latest = Table(
+    "latest",
+    metadata,
+    Column("sensor", Name, primary_key=True),
+    _required("time", Instant),
+    Column("interval_seconds", REAL),
+    _required("observed", REAL),
+    _required("code", Integer),  # `detection.flags.codes`
+    Column("estimate", REAL),
+    sqlite_with_rowid=False,
+)
+
+# Stations whose stored readings `jobs.flag_history` has yet to flag.
+unflagged = Table(
+    "unflagged",
+    metadata,
+    Column("station", Integer, primary_key=True, autoincrement=False),  # stations.number
+    Column("resume_at", Instant),  # null until it has begun
+    _flag("needs_position"),  # it is due only once it has one
+)
+
 # One station's verdicts for a run of hours within one UTC day. `store.verdicts` packs them.
 verdicts = Table(
     "verdicts",

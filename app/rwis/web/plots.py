@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from rwis.detection.flags.listing import Listing, flag_names
 from rwis.detection.verdicts import Verdicts
 from rwis.weather.sensors import Floats
 from rwis.weather.units import UnitSystem, display
@@ -18,6 +19,7 @@ from rwis.weather.variables import Variable
 MISSING = -(2**30)
 """Stands for no value among the packed numbers."""
 _LEAD_HOURS = 72
+_MOST_MARKS = 2000
 _SPARK_WIDTH, _SPARK_HEIGHT = 168, 44
 
 
@@ -98,6 +100,21 @@ def plot_data(
         "shades": [vars(shade) for shade in shades],
         "values": _packed((values * shown.factor + shown.zero) * 10**decimals),
     }
+
+
+def flag_marks(readings: Listing, variable: Variable, units: UnitSystem) -> list[dict[str, Any]]:
+    """The plot's `marks`: flagged readings, also those between the hours. Of very many, the newest."""
+    readings, shown = readings[np.arange(len(readings.time))[-_MOST_MARKS:]], display(variable, units)
+    fields = readings.time.tolist(), readings.observed.tolist(), flag_names(readings.code), readings.failed()
+    return [
+        {
+            "time": time // 10**6,
+            "value": round(shown.value(value), shown.decimals),
+            "flag": str(flag),
+            "failed": str(failed),
+        }
+        for time, value, flag, failed in zip(*fields, strict=True)
+    ]
 
 
 def sparkline(trace: Trace, onset: int) -> dict[str, Any] | None:

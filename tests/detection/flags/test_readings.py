@@ -83,6 +83,15 @@ def test_a_gust_is_real_if_another_instrument_felt_the_storm():
     assert letters(of_a(judged(network(wind_gust=gust, air_temp=storm)), "wind_gust").code)[8] == "g"
 
 
+def test_a_downpour_excuses_a_storm_gust_but_not_one_of_151_mph():
+    def flag(gust):
+        table = network(60, wind_gust=[*CALM, gust - 10, 0]).assign(precip_rate=0.0)
+        table.loc[8, "precip_rate"] = 12
+        return letters(of_a(judged(table), "wind_gust").code)[8]
+
+    assert (flag(35), flag(67.5)) == ("g", "b")
+
+
 def test_after_a_long_gap_only_the_neighbours_level_can_object():
     def after_gap(*errors):
         own = of_a(judged(network(60, air_temp=[0, *[np.nan] * 9, *errors])))

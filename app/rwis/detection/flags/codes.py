@@ -62,4 +62,4 @@ def _failed(code: int) -> list[str]:
 def _flag_table() -> NDArray[np.uint8]:
     codes = np.arange(1 << 16)
     bad, suspect = codes & (RANGE | DEVICE | CONFIRMED) > 0, codes & (CONSISTENCY | ALERT) > 0
-    return np.maximum(codes & COMPARISON, np.where(bad, BAD, SUSPECT * suspect)).astype(np.uint8)
+    return np.array(np.maximum(codes & COMPARISON, np.where(bad, BAD, SUSPECT * suspect)), np.uint8)

@@ -23,8 +23,8 @@ class Fault(NamedTuple):
 
 
 def fault_of(alert: Alert, closed_by_operator: bool = False) -> Fault | None:
-    """The alert in hindsight; None for a kind that spoils single readings or none."""
-    if alert.kind not in LASTING_KINDS:
+    """The alert in hindsight; None for a kind that spoils single readings or none, and if it is withdrawn."""
+    if alert.kind not in LASTING_KINDS or alert.withdrawn:
         return None
     stop = alert.cleared_at
     if stop is not None and not closed_by_operator and stop - alert.raised_at >= LINGER_HOURS:

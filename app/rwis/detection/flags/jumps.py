@@ -10,6 +10,7 @@ time gives the same as all at once.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rwis.compiled import compiled
 from rwis.detection.flags.codes import (
@@ -29,6 +30,8 @@ WINDOW_US = 7 * HOUR_US
 FRESH_US = 40 * HOUR_US // 60
 """A neighbour's older reading does not tell the weather now. Under an hour, so that an hourly
 neighbour that has not reported yet is not taken to have stood still."""
+STORM_US = 90 * HOUR_US // 60
+"""Readings this close may belong to one storm."""
 
 _VOTERS = 7
 _QUORUM = 3
@@ -37,7 +40,6 @@ _QUORUM = 3
 _FLOOR_DOUBLING_HOURS = 4.0  # the floor's square doubles over this age of the last accepted reading
 _PER_SCATTER = 2.5  # times the mean deviation among the neighbours' changes
 _PER_ROUGHNESS = 3.5  # times the sensor's own mean residual in the window
-_PER_WITNESS = 1.0  # the limit's growth for each floor by which another instrument jumped too
 _ALONE_FLOORS = 1.5  # and as many more an hour: without neighbours the day's course is in the residual
 _ROUGHNESS_READINGS = 24
 _FRONT_FLOORS_PER_HOUR = 2.0  # faster than the day's course: 2.4 °C of air in 15 minutes, 4.8 in an hour
@@ -62,6 +64,8 @@ class Network(NamedTuple):
     values: Floats
     """Columns by rows; NaN for no reading, and for one that a rule has rejected."""
     reported: Mask
+    storm: NDArray[np.uint8]
+    """Columns by rows: by how many times itself a storm at the station widens the limit."""
     neighbours: Rows
     """For each station the nearest others, padded with -1."""
     heights_km: Floats
@@ -91,6 +95,7 @@ class _Sensor(NamedTuple):
     arrival: Codes
     final: Codes
     estimate: Floats
+    storm: NDArray[np.uint8]
     floor: float
     first_open: int
     """Earlier rows keep their codes."""
@@ -129,7 +134,7 @@ def compare(
         climbs[np.isnan(climbs)] = 0
         steps = np.full((len(columns.floor), stop - first), np.nan, np.float32)
         scatters = steps.copy()
-        first_open = np.searchsorted(times, since)
+        first_open = int(np.searchsorted(times, since))
         # Every column's steps come first, since each instrument is a witness for the others.
         for judging in (False, True):
             for column in range(len(columns.floor)):
@@ -141,6 +146,7 @@ def compare(
                     arrival[column, first:stop],
                     final[column, first:stop],
                     estimate[column, first:stop],
+                    network.storm[column, first:stop],
                     float(columns.floor[column]),
                     first_open,
                 )
@@ -300,7 +306,7 @@ def _roughness(sensor: _Sensor, row: int) -> float:
 
 @compiled
 def _witness(steps: Floats, columns: Columns, column: int, row: int) -> float:
-    """From 0 to 1: how far another instrument jumped at the same time, as in a thunderstorm's outflow."""
+    """From 0 to 1: how far another instrument jumped at the same time, which widens the limit."""
     largest = 0.0
     for other in range(len(columns.floor)):
         floors = abs(steps[other, row]) / columns.floor[other]
@@ -318,7 +324,7 @@ def _limit(sensor: _Sensor, row: int, other: int, scatter: float, witness: float
     else:
         variance = sensor.floor**2 * (1 + hours / _FLOOR_DOUBLING_HOURS) + (_PER_SCATTER * scatter) ** 2
     variance += (_PER_ROUGHNESS * _roughness(sensor, row)) ** 2
-    return float(np.sqrt(variance) * (1 + _PER_WITNESS * witness))
+    return float(np.sqrt(variance) * (1 + witness))
 
 
 @compiled
@@ -347,6 +353,8 @@ def _judge_sensor(
             sensor.estimate[row] = _implied(sensor, around, row, anchor)
         elif anchor != previous or abs(step) > sensor.floor:
             witness = max(_witness(steps, columns, column, row), _witness(steps, columns, column, previous))
+            lately = sensor.times[row] - sensor.times[previous] <= STORM_US
+            witness = max(witness, float(sensor.storm[row]), float(lately * sensor.storm[previous]))
             code = _judge_jump(sensor, around, row, previous, anchor, scatters[row], witness)
             first = sensor.arrival[anchor] == UNCHECKED and _before(sensor, anchor, row, False) < 0
             if first and _doubted(code):

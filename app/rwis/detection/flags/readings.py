@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rwis.detection.checks.consistency import DEW_OVER_AIR, GUST_UNDER_MEAN
 from rwis.detection.flags.codes import (
@@ -21,7 +22,7 @@ from rwis.detection.flags.codes import (
     flags_of,
 )
 from rwis.detection.flags.faults import Fault, covered
-from rwis.detection.flags.jumps import FRESH_US, WINDOW_US, Columns, Network, compare
+from rwis.detection.flags.jumps import FRESH_US, STORM_US, WINDOW_US, Columns, Network, compare
 from rwis.detection.flags.listing import Listing
 from rwis.weather.grid import Micros, column_numbers
 from rwis.weather.instruments import instrument_of
@@ -37,6 +38,9 @@ _NEIGHBOURS = 16
 """More than vote, since not every station has every sensor or reports every time."""
 _FLOOR_TOLERANCES = {"level": 1.6, "speed": 3.0}
 """The least jump that is flagged. Wind differs far more from one reading to the next than over a day."""
+_DOWNPOUR_MM_PER_HOUR, _OUTFLOW_COOLING = 5.0, 4.0
+_STORM_WIND = 4
+"""Thunderstorms in southern Brazil take the gust from 5 to nearly 40 m/s and back within an hour."""
 
 
 @dataclass
@@ -149,11 +153,13 @@ def flag_readings(flagged: Flagged, stations: pd.DataFrame, since: int = 0, of: 
     here[known[known >= 0]] = np.flatnonzero(known >= 0)
     heights = np.append(stations["elevation"].to_numpy(np.float32, na_value=np.nan), np.float32(np.nan))
     rules = flagged.code & np.uint16(RANGE | DEVICE)
+    values = np.where(rules > 0, np.float32(np.nan), flagged.observed)
     network = Network(
         flagged.time,
         flagged.starts,
-        np.where(rules > 0, np.float32(np.nan), flagged.observed),
+        values,
         ~np.isnan(flagged.observed),
+        _storm(flagged, values),
         here[np.vstack([neighbours, np.full(_NEIGHBOURS, -1)])[known]],
         heights[known] / np.float32(1000),
     )
@@ -163,7 +169,7 @@ def flag_readings(flagged: Flagged, stations: pd.DataFrame, since: int = 0, of: 
     )
     for codes in (flagged.on_arrival, flagged.code):
         codes |= rules
-        _mark_contradictions(flagged.columns, network.values, codes)
+        _mark_contradictions(flagged.columns, values, codes)
     for place, column in enumerate(flagged.columns):
         variable, estimate = variable_for(column), flagged.estimate[place]
         estimate[flags_of(flagged.code[place]) < SUSPECT] = np.nan
@@ -198,6 +204,19 @@ def _facts(columns: list[str]) -> Columns:
         lender=np.array([columns.index(v.name) for v in variables], np.intp),
         instrument=pd.factorize(np.array([instrument_of(column) for column in columns], object))[0],
     )
+
+
+def _storm(flagged: Flagged, values: Floats) -> NDArray[np.uint8]:
+    """A downpour excuses a jump of anything. It, or a sudden cooling, excuses a far larger one of wind."""
+    rain, cooled = np.zeros((2, len(flagged.time)), bool)
+    of = dict(zip(flagged.columns, values, strict=True))
+    if "precip_rate" in of:
+        rain = of["precip_rate"] >= _DOWNPOUR_MM_PER_HOUR
+    if "air_temp" in of:
+        adjoining = (np.diff(flagged.station) == 0) & (np.diff(flagged.time) <= STORM_US)
+        cooled[1:] = adjoining & (np.diff(of["air_temp"]) <= -_OUTFLOW_COOLING)
+    wind = np.array([variable_for(column).method == "speed" for column in flagged.columns], bool)
+    return np.where(wind[:, None], (rain | cooled) * np.uint8(_STORM_WIND), rain.view(np.uint8))
 
 
 def _mark_contradictions(columns: list[str], values: Floats, codes: Codes) -> None:

@@ -12,10 +12,10 @@ from rwis.services.maintenance import WindowQuery, list_windows
 from rwis.services.queries import Id
 from rwis.services.sensors import sensor_status
 from rwis.services.stations import StationFilter, all_stations
-from rwis.services.traces import scored_hours, traces
+from rwis.services.traces import flagged_readings, scored_hours, traces
 from rwis.weather.variables import VARIABLES
 from rwis.web.months import months_plot
-from rwis.web.plots import Shade, Trace, hours_around, plot_data
+from rwis.web.plots import Shade, Trace, flag_marks, hours_around, plot_data
 from rwis.web.routes import pages
 from rwis.web.visits import Reader
 
@@ -60,6 +60,9 @@ def sensor_page(visit: Reader, id: str) -> Response:
         latest = (
             HistoryQuery(start=context.time(hours[-24:][0]), end=context.time(hours[-1])) if trace else None
         )
+        plot = trace and plot_data(trace, neighbours, shades, context.units, context.zone)
+        if trace and plot:
+            plot["marks"] = flag_marks(flagged_readings(context, id, hours), trace.variable, context.units)
         return visit.page(
             context,
             "sensor.html",
@@ -71,7 +74,7 @@ def sensor_page(visit: Reader, id: str) -> Response:
             incident=brief_incident(context, int(alert.incident)) if alert and alert.incident else None,
             alerts=alerts,
             outside=trace.outside(shade.start, shade.stop) if trace and shade and not focus.days else (0, 0),
-            plot=trace and plot_data(trace, neighbours, shades, context.units, context.zone),
+            plot=plot,
             months=months_plot(context, id, VARIABLES[sensor.variable], shades),
             hours=sensor_history(context, id, latest).items if latest else [],
             windows=[window for window in windows if window.sensor in (None, id)],

@@ -112,6 +112,25 @@
     ctx.restore();
   }
 
+  /** A ring for each flagged reading, at the edge if it lies beyond. */
+  function markFlagged({ marks = [] }) {
+    return (chart) => {
+      const { ctx, scales: { x, y } } = chart;
+      const radius = 4 * uPlot.pxRatio;
+      ctx.save();
+      ctx.setLineDash([]);
+      ctx.lineWidth = 1.5 * uPlot.pxRatio;
+      for (const { time, value, flag } of marks) {
+        if (time < x.min - HOUR / 2 || time > x.max + HOUR / 2) continue;
+        ctx.strokeStyle = colour(flag === "bad" ? "faulty" : "suspect");
+        ctx.beginPath();
+        ctx.arc(chart.valToPos(time, "x", true), chart.valToPos(Math.min(Math.max(value, y.min), y.max), "y", true), radius, 0, 2 * Math.PI);
+        ctx.stroke();
+      }
+      ctx.restore();
+    };
+  }
+
   /** With several hours to a pixel, wide or dashed lines would merge into a blot, and be slow to draw. */
   function thin(chart) {
     const [first, last] = chart.series[0].idxs;
@@ -183,6 +202,7 @@
       item(`${line} expected`, "Expected"),
       hasBand ? item("patch", "Healthy range") : "",
       neighbours.length ? item(plot.classes.length ? "line dotted neighbour" : `${line} neighbour`, "Neighbours") : "",
+      ...["suspect", "bad"].filter((flag) => plot.marks?.some((mark) => mark.flag === flag)).map((flag) => item(`ring ${flag}-reading`, `Flagged ${flag}`)),
     );
   }
 
@@ -212,11 +232,18 @@
     const tools = make("div", "tools", legend(plot, hasBand, neighbours));
     figure.append(tools, readout);
 
+    function flaggedNear(hour) {
+      const near = (plot.marks ?? []).filter(({ time }) => time > hour - HOUR / 2 && time <= hour + HOUR / 2);
+      if (!near.length) return "";
+      const [{ value, flag, failed }, more] = [near[0], near.length > 1 ? ` and ${near.length - 1} more` : ""];
+      return `; flagged ${flag}: ${plot.classes.length ? words(plot.classes[value]) : `${value} ${plot.unit}`} (${failed})${more}`;
+    }
+
     function describe(chart) {
       const { min, max } = chart.scales.x;
       const at = charts.map((one) => one.cursor.idx).find((idx) => idx != null);
       const value = (row) => (row[at] === null ? "none" : plot.classes.length ? words(plot.classes[row[at]]) : `${row[at].toFixed(plot.decimals)} ${plot.unit}`);
-      if (at != null) readout.textContent = `${full.format(times[at] * 1000)}${plot.step > 1 ? `, worst of ${plot.step} hours` : ""}: reading ${value(observed)}, expected ${value(expected)}`;
+      if (at != null) readout.textContent = `${full.format(times[at] * 1000)}${plot.step > 1 ? `, worst of ${plot.step} hours` : ""}: reading ${value(observed)}, expected ${value(expected)}${flaggedNear(times[at])}`;
       else if (min != null) readout.textContent = `${full.format(min * 1000)} to ${full.format(max * 1000)}`;
     }
 
@@ -242,7 +269,7 @@
         axes: [{ ...look, ...timeAxis(plot), grid: { show: false } }, { ...look, ...valueAxis(plot, ticks) }],
         series,
         bands: [{ series: [1, 2], fill: () => colour("band") }],
-        hooks: { drawClear: [thin, shade(plot, !charts.length)], draw: [markBeyond], setScale: [follow], setCursor: [describe] },
+        hooks: { drawClear: [thin, shade(plot, !charts.length)], draw: [markBeyond, ...(charts.length ? [] : [markFlagged(plot)])], setScale: [follow], setCursor: [describe] },
       };
       charts.push(new uPlot(options, [times, ...rows], figure));
     }
