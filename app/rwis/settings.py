@@ -23,7 +23,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from rwis.detection.settings import Tuning
 from rwis.errors import InputError
-from rwis.sources.feeds.settings import FeedSettings, state_feeds
+from rwis.sources.feeds.settings import FeedSettings, Minutes, state_feeds
 from rwis.weather.units import UnitSystem
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ class Settings(_Section):
     detection: Tuning = Tuning()
     pull_minute: int = Field(40, ge=0, le=59)
     """Minutes past each hour at which feeds are pulled. An hour closes at half past."""
+    pull_every_minutes: Minutes = 60
+    """For feeds with no `every_minutes` of their own, as far as each provider allows."""
     rescore_hours: int = Field(72, ge=1, le=24 * 14)
     """A reading that is late by no more than this is rescored."""
     stale_hours: int = Field(3, ge=1, le=24 * 365)

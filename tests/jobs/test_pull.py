@@ -1,9 +1,13 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import pytest
+from rwis.jobs.backfill import backfill_step
 from rwis.jobs.pull import backfilling, due_feeds, pull_feeds
+from rwis.jobs.score import score_due
 from rwis.settings import Settings
+from rwis.sources.read import read_readings
 from rwis.store import heartbeats, tables
 from rwis.store.stations import save_stations
 from rwis.weather.stations import station_table
@@ -71,6 +75,71 @@ def test_a_station_that_another_source_holds_elsewhere_is_left_out(database, iem
         save_stations(connection, pd.DataFrame({"station": [taken], "lat": [0.0], "lon": [0.0]}))
     assert f"{taken} is already known" in pull_feeds(database, feeds_of(iem))[0].error
     assert len(rows(database, tables.readings)) == (READINGS.station != taken).sum()
+
+
+def test_a_feed_is_due_as_often_as_it_is_set_to_be_and_its_provider_allows(database):
+    feeds = [
+        {"type": "folder", "path": ".", "every_minutes": 20},
+        {"type": "url", "url": "http://127.0.0.1:9"},
+    ]
+    settings = Settings.only(state="MN", feeds=feeds, pull_every_minutes=5)
+    pulled = datetime(2026, 1, 13, 3, 40, 5, tzinfo=UTC)
+    with database.write() as connection:
+        for feed in settings.all_feeds:
+            heartbeats.record_pull(connection, feed.name, pulled, None)
+        due = [len(due_feeds(connection, settings, pulled + timedelta(minutes=n))) for n in (4, 5, 10, 20)]
+    assert due == [0, 1, 3, 4]
+    for minutes, message in ((5, "at least 10"), (25, "divide the hour")):
+        with pytest.raises(ValueError, match=message):
+            Settings.only(feeds=[{"type": "iem_rwis", "network": "MN_RWIS", "every_minutes": minutes}])
+
+
+def test_a_network_with_no_readings_says_what_would_serve(database, iem):
+    iem.readings = READINGS[:0]
+    assert re.search(r'no readings so far.*"synoptic"', pull_feeds(database, feeds_of(iem))[0].warning)
+
+
+def test_a_file_that_kills_the_worker_is_named_and_set_aside(database, tmp_path, monkeypatch):
+    class Killed(BaseException):
+        pass
+
+    def read(path, mapping):
+        if "deadly" in path.read_text():
+            raise Killed
+        return read_readings(path, mapping)
+
+    monkeypatch.setattr("rwis.sources.feeds.exports.read_readings", read)
+    (folder := tmp_path / "exports").mkdir()
+    for name in ("deadly", "sound"):
+        (folder / f"{name}.csv").write_text(f"station,time,air_temp\n{name},2026-01-13T03:00Z,1\n")
+    settings = Settings.only(feeds=[{"type": "folder", "path": folder}])
+    for _ in range(2):
+        with pytest.raises(Killed):
+            pull_feeds(database, settings)
+    for _ in range(2):
+        assert "deadly.csv is set aside" in pull_feeds(database, settings)[0].error
+        assert [row.id for row in rows(database, tables.stations)] == ["sound"]
+    (folder / "deadly.csv").write_text("station,time,air_temp\nSOUND,2026-01-13T04:00Z,1\n")
+    assert pull_feeds(database, settings)[0].error is None
+    assert (len(rows(database, tables.readings)), len(rows(database, tables.stations))) == (2, 1)
+
+
+def test_older_history_is_fetched_once_scoring_has_begun_and_rewinds_nothing(database, iem, tmp_path):
+    recent = READINGS[READINGS.time > READINGS.time.max() - timedelta(days=1)]
+    iem.readings = pd.concat([recent.assign(time=recent.time - timedelta(days=n)) for n in (45, 35, 20, 0)])
+    feeds = [feed.model_copy(update={"backfill_days": 40}) for feed in feeds_of(iem).feeds]
+    settings = feeds_of(iem).model_copy(update={"feeds": feeds, "model_dir": tmp_path})
+    pull_feeds(database, settings)
+    backfill_step(database, settings)
+    assert len(rows(database, tables.readings)) == len(recent)
+    score_due(database, settings)
+    for _ in range(5):
+        backfill_step(database, settings)
+    assert len(rows(database, tables.readings)) == 3 * len(recent)
+    assert not score_due(database, settings)
+    assert [(run.state, run.actor) for run in rows(database, tables.training_runs)] == [
+        ("queued", "backfill")
+    ]
 
 
 def test_the_first_day(shared, database_url, tmp_path):

@@ -14,14 +14,14 @@ TIME = f"{NOW - timedelta(minutes=20):%Y-%m-%dT%H:%M:%SZ}"
 STATUSES = {1: "GATHERING", 2: "GATHERING", 3: "REMOVED_TEMPORARILY", 4: "REMOVED_PERMANENTLY"}
 VALUES = {
     1: {1: -3.5, 5: -1.0, 22: 4.0, 25: 11.0, 26: 1.25, 27: 4.0, 28: 0.0, 37: 0.0},
-    2: {3: 55.0, 22: 1.0},
+    2: {3: 55.0, 22: 1.0, 101: -3, 105: 7, 115: 0, 172: -5, 174: 6, 184: 1, 186: 0.4},
 }
 
 
 def answer(request):
     if "gzip" not in request.headers["Accept-Encoding"] or "Digitraffic-User" not in request.headers:
         return 406, ""
-    parts = request.path.removeprefix("/api/weather/v1/stations").split("/")
+    parts = request.path.removeprefix("/api/weather/v2/stations").split("/")
     if parts == [""]:
         features = [
             {"id": number, "geometry": {"coordinates": [25.0, 60.0 + number, 0]},
@@ -44,7 +44,7 @@ def answer(request):
         }
         for sensor, value in VALUES[station].items()
     ]
-    return json.dumps({"id": station, "values": values})
+    return json.dumps({"id": station, "sensorValues": values})
 
 
 @pytest.fixture
@@ -71,7 +71,8 @@ def test_history_codes_and_faults(server):
          "surface_state": "chemically_wet", "surface_state_text": "wet and salted",
          "surface_state_2_text": "sensor fault", "surface_state_2_error": "sensor fault"},
         {"station": "2", "road_temp": 55, "road_temp_error": "marked faulty by Fintraffic",
-         "precip_type": "unidentified"},
+         "precip_type": "unidentified", "road_temp_3": -3, "surface_state_3": "ice", "road_temp_5": -5,
+         "surface_state_5": "snow", "surface_state_6": "dry", "grip_2": 0.4},
     ]  # fmt: skip
     assert [batch.until for batch in batches] == [None, NOW]
 

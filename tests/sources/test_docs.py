@@ -30,6 +30,8 @@ def test_feeds_and_pushes():
         tomllib.loads(examples("feeds.md", "toml")[1])["feeds"]
     )
     assert [open_feed(feed).name for feed in feeds] == ["WI_ASOS", "vendor"]
+    (synoptic,) = tomllib.loads(examples("feeds.md", "toml")[2])["feeds"]
+    assert open_feed(TypeAdapter(FeedSettings).validate_python(synoptic)).name == "synoptic"
     plain, raw = (parse_push(body.encode()).readings for body in examples("feeds.md", "json"))
     assert raw[plain.columns].equals(plain)
     assert raw.road_temp_error.item() == "cut cable"

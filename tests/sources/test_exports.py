@@ -39,7 +39,9 @@ def test_a_bad_file_stops_no_other_and_is_read_once_mended(write, tmp_path):
     feed, now, batches = open_feed(FolderSettings(path=tmp_path, timezone="UTC")), datetime.now(UTC), []
     with pytest.raises(InputError, match=r"a\.csv: no column"):
         batches.extend(feed.readings(now - HOUR, now))
-    assert [(batch.readings.station.tolist(), batch.until) for batch in batches] == [(["B"], None)]
+    assert (join_batches(batches).readings.station.tolist(), batches[-1].until) == (["B"], now)
+    with pytest.raises(InputError, match=r"a\.csv: no column"):
+        list(feed.readings(now + HOUR, now + HOUR))
     write(export("A"), "a.csv")
     assert set(join_batches(feed.readings(now - HOUR, now)).readings.station) == {"A", "B"}
 

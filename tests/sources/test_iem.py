@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from rwis.errors import InputError, UnavailableError
 from rwis.jobs.pull import pull_feeds
+from rwis.settings import Settings
 from rwis.sources.batch import join_batches
 from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings, open_feed, state_feeds
 from rwis.store.readings import load_readings
@@ -76,6 +77,17 @@ def test_a_state_gives_road_stations_and_prefixed_airports(iem):
     airport = join_batches(airports.readings(START, START + DAY)).readings
     assert (set(airport.station), len(airport)) == ({"MN_ASOS:MSP"}, 72)
     assert airport.pressure[0] == pytest.approx(980, abs=0.2)
+
+
+def test_a_state_that_the_mesonet_lacks_is_refused_with_the_feeds_that_would_serve():
+    with pytest.raises(ValueError, match=r'no road network for TX.*"synoptic".*"TX_ASOS"'):
+        Settings.only(state="tx")
+
+
+def test_a_network_that_has_ended_is_named_at_once(iem):
+    iem.fail((200, iem.station_list("MN_RWIS").replace('"archive_end": null', '"archive_end": "2019-05-01"')))
+    with pytest.raises(InputError, match=r'no readings in MN_RWIS since 2019-05-01.*"synoptic"'):
+        rwis(iem).stations()
 
 
 def test_an_unknown_network_is_named(iem):

@@ -55,11 +55,27 @@ MESSAGES = {
     "many columns": "columns",
     "far cell": "cells in a sheet",
     "packed workbook": "once unpacked",
+    "shared text": "bytes of text in a sheet",
+    "large xml": "bytes of XML",
+    "many tags": "tags in XML",
     "long parquet text": "bytes in a cell",
     "large reply": "bytes in a reply",
 }
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="measures memory through /proc")
+
+
+def shared_text():
+    """200,000 cells that all show one text of 32,000 characters."""
+    openpyxl.Workbook().save(empty := io.BytesIO())
+    row = "<row>" + '<c t="s"><v>0</v></c>' * 10 + "</row>"
+    with zipfile.ZipFile(empty) as source, zipfile.ZipFile(saved := io.BytesIO(), "w") as archive:
+        parts = {name: source.read(name) for name in source.namelist()}
+        parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'x' * 32_000}</t></si></sst>"
+        parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{row * 20_000}</sheetData></worksheet>"
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
 
 
 def oversized(folder):
@@ -77,6 +93,9 @@ def oversized(folder):
         "packed line.gz": gzip.compress(HEADER + ROW) + gzip.compress(b"1" * 10_000_000) * 400,
         "many columns.csv": HEADER.strip() + b",x" * limits.COLUMNS,
         "far cell.xlsx": far.getvalue(),
+        "shared text.xlsx": shared_text(),
+        "large xml.xml": b"<a>" + b" " * limits.XML_BYTES,
+        "many tags.xml": b"<a>" * (limits.XML_TAGS + 1),
     }
     for name, content in files.items():
         (folder / name).write_bytes(content)

@@ -11,13 +11,13 @@ import pytest
         ("Air temperature in Fahrenheit", "41", "air_temp", 5),
         ("airTempK", "273.15", "air_temp", 0),
         ("AirTF_Avg", "41", "air_temp", 5),
-        ("Temperature (2 m)", "3", "air_temp", 3),
+        ("Temperature (2 m) (C)", "3", "air_temp", 3),
         ("Temperature 2m (F)", "41", "air_temp", 5),
         ("Dew Point, °F", "14", "dew_point", -10),
         ("Pavement Temp 1 (F)", "50", "road_temp", 10),
         ("Pavement Temp #2 (F)", "50", "road_temp_2", 10),
         ("road_temp_2_f", "50", "road_temp_2", 10),
-        ("Surface temp (lane 3)", "5", "road_temp_3", 5),
+        ("Surface temp (lane 3) [C]", "5", "road_temp_3", 5),
         ("Sub-surface Temp 18in (°F)", "50", "subsurface_temp", 10),
         ("RH %", "85%", "humidity", 85),
         ("Avg Wind Speed (mph)", "10", "wind_speed", 4.4704),
@@ -31,6 +31,15 @@ import pytest
         ("Pressure (psi)", "14", "pressure", 965.266),
         ("Visibility (mi)", "10+", "visibility", 16093.44),
         ("Precip (in/hr)", "0.1", "precip_rate", 2.54),
+        ("Temp (0.1 °C)", "-15", "air_temp", -1.5),
+        ("Temp_0.1C", "-15", "air_temp", -1.5),
+        ("Dew point in tenths of a degree F", "410", "dew_point", 5),
+        ("Pressure (1/10 hPa)", "9901", "pressure", 990.1),
+        ("Wind Dir (10 deg)", "27", "wind_dir", 270),
+        ("Visibility (nm)", "1", "visibility", 1852),
+        ("Visibility (mi)", "1½", "visibility", 2414.016),
+        ("Visibility (mi)", "<0.25", "visibility", 402.336),
+        ("Visibility (mi)", "P6SM", "visibility", 9656.064),
         ("Friction (%)", "82", "grip", 0.82),
     ],
 )
@@ -59,11 +68,11 @@ def test_a_name_that_only_resembles_a_variable_is_not_used(read, name):
 
 
 def test_sensors_counted_from_zero(read):
-    readings = read("station,time,Road Temp 0,Road Temp 1\nA,2024-01-02T03:00Z,1,2\n").readings
+    readings = read("station,time,Road Temp 0 (C),Road Temp 1 (C)\nA,2024-01-02T03:00Z,1,2\n").readings
     assert (readings.road_temp.item(), readings.road_temp_2.item()) == (1, 2)
 
 
 def test_of_two_names_for_one_variable_the_plainer_is_used_and_the_other_reported(read):
-    batch = read("station,Local Time,Time (UTC),Temp,Air Temp\nA,2024-01-01 21:00,2024-01-02 03:00,1,2\n")
+    batch = read("station,Local Time,Time (UTC),Temp,Air Temp (C)\nA,2024-01-01 21:00,2024-01-02 03:00,1,2\n")
     assert (batch.readings.air_temp.item(), batch.readings.time.item().hour) == (2, 3)
     assert batch.understood.unused == ["Local Time", "Temp"]

@@ -48,7 +48,7 @@ def test_one_station_s_impossible_readings_are_evidence_but_a_network_s_are_fahr
         return [{"station": station, "time": 1704164400 + 600 * n, "air_temp": 80 + n} for n in range(6)]
 
     assert push(*hot("A")).readings.air_temp.max() == 85
-    with pytest.raises(InputError, match="Fahrenheit; send"):
+    with pytest.raises(InputError, match=r"Fahrenheit.*; send"):
         push(*hot("A"), *hot("B"), *hot("C"))
 
 

@@ -27,7 +27,7 @@ LITHUANIA = """
 timezone = "Europe/Vilnius"
 
 [columns]
-prcp_amount_mm = "precip_rate"
+prcp_amount_mm = { to = "precip_rate", unit = "mm/h" }
 undrgrnd_020_temp_C = "subsurface_temp"
 
 [columns.road_surface]
@@ -261,7 +261,7 @@ def test_digitraffic(feeds):
         ("cr1000_daily_7999.dat", None, "FRF_Village", {"BP_kPa_Avg": ("pressure", (10.0).__mul__)}),
         (
             "cr1000x_10min_nan.dat",
-            '[columns]\nAsp_temp_L = "air_temp"\nAsp_temp_U = "air_temp_2"',
+            'units.temperature = "C"\n[columns]\nAsp_temp_L = "air_temp"\nAsp_temp_U = "air_temp_2"',
             "31346",
             {"Asp_temp_L": ("air_temp", float), "Asp_temp_U": ("air_temp_2", float)},
         ),

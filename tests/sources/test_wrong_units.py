@@ -19,6 +19,8 @@ def network(stations=5, **columns):
         ("air_temp", 45, 1, "Fahrenheit"),
         ("dew_point", 30, 0.5, "Fahrenheit"),
         ("air_temp", 270, 1, "kelvin"),
+        ("air_temp", 180, 1, "tenths of a degree"),
+        ("Wind Direction", 1, 1, "tens of degrees"),
         ("pressure", 29, 0.01, "inHg"),
         ("humidity", 0.5, 0.01, "fractions"),
         ("visibility", 1, 0.3, "miles or km"),
@@ -31,10 +33,17 @@ def test_a_network_in_another_unit_is_refused(read, column, low, step, unit):
 
 def test_the_fix_that_the_message_names_works_for_every_temperature(read):
     text = network(air_temp=lambda station, hour: 50 + hour, road_temp=lambda station, hour: 41 + hour)
-    with pytest.raises(InputError, match=r'temperature = "°F" under \[units\]'):
+    with pytest.raises(InputError, match=r'temperature = "UNIT" under \[units\]'):
         read(text)
     readings = read(text, '[units]\ntemperature = "°F"').readings
     assert (readings.air_temp[0], readings.road_temp[0]) == (10, 5)
+
+
+def test_a_unit_that_the_values_cannot_have_is_refused_unless_the_column_s_own_rule_gives_it(read):
+    text = network(Temp=lambda station, hour: 270 + hour)
+    with pytest.raises(InputError, match="seems to be in kelvin"):
+        read(text, 'units.temperature = "F"')
+    assert read(text, 'columns.Temp = { to = "air_temp", unit = "C" }').readings.air_temp[0] == 270
 
 
 def test_broken_sensors_among_healthy_ones_are_kept(read):

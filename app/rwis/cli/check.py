@@ -14,6 +14,7 @@ from rwis.cli.inputs import (
     ReadingsArgument,
     StationsOption,
     TimezoneOption,
+    UnitsOption,
 )
 from rwis.cli.table_files import Format
 from rwis.cli.terminal import parse_time, progress_bars
@@ -42,6 +43,7 @@ def check(
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
     prefix: PrefixOption = None,
+    units: UnitsOption = None,
     dry_run: DryRunOption = False,
 ) -> None:
     """Find the broken sensors in files, with no server or database.
@@ -49,7 +51,7 @@ def check(
     Replays the readings as the service would have lived them, and writes report.html, incidents.csv,
     alerts.csv, scores.csv and flags.csv. The detection settings, units and time zone of rwis.toml apply.
     """
-    inputs = Inputs(readings, stations, mapping, timezone, prefix)
+    inputs = Inputs(readings, stations, mapping, timezone, prefix, units)
     if dry_run:
         return inputs.describe()
 

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rwis.cli.history import load_history, require_files
-from rwis.cli.inputs import DryRunOption, Inputs, MappingOption, PrefixOption, StationsOption, TimezoneOption
+from rwis.cli.inputs import (
+    DryRunOption,
+    Inputs,
+    MappingOption,
+    PrefixOption,
+    StationsOption,
+    TimezoneOption,
+    UnitsOption,
+)
 from rwis.cli.terminal import parse_time, progress_bars
 
 if TYPE_CHECKING:
@@ -67,6 +75,7 @@ def evaluate(
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
     prefix: PrefixOption = None,
+    units: UnitsOption = None,
     dry_run: DryRunOption = False,
 ) -> None:
     """Compare the predictors with trivial baselines on your readings.
@@ -76,7 +85,7 @@ def evaluate(
     from rwis.evaluation.bench.plan import Plan
     from rwis.settings import load_settings
 
-    inputs = Inputs(readings or [], stations, mapping, timezone, prefix)
+    inputs = Inputs(readings or [], stations, mapping, timezone, prefix, units)
     require_files(inputs, dry_run)
     if dry_run:
         return inputs.describe()

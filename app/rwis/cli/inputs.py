@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast, get_args
 
 import typer
 
@@ -13,13 +14,14 @@ from rwis.progress import Progress, quiet
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rwis.sources.batch import Batch, Skipped, Understood
+    from rwis.sources.batch import Batch, Skipped, Spellings, Understood
+    from rwis.sources.mapping import Mapping, Quantity
 
 ReadingsArgument = Annotated[
     list[Path],
     typer.Argument(
         metavar="READINGS...",
-        help="CSV or TSV (also gzipped), Parquet, Excel, Campbell TOA5 or IEM downloads; or folders of them.",
+        help="CSV or TSV (also gzipped), Parquet, Excel, Campbell TOA5 or DATEX II; or folders of them.",
     ),
 ]
 StationsOption = Annotated[
@@ -40,6 +42,10 @@ PrefixOption = Annotated[
     str | None,
     typer.Option("--prefix", metavar="TEXT", help="Put before each station id: MN_ASOS gives MN_ASOS:MSP."),
 ]
+UnitsOption = Annotated[
+    str | None,
+    typer.Option("--units", metavar="LIST", help="For columns that state no unit: temperature=F,wind=kt."),
+]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Show how the files are understood, and do nothing else.")
 ]
@@ -56,6 +62,19 @@ class Inputs:
     mapping: Path | None = None
     timezone: str | None = None
     prefix: str | None = None
+    units: str | None = None
+
+    @cached_property
+    def _mapping(self) -> "Mapping":
+        from rwis.sources.mapping import load_mapping
+
+        return load_mapping(self.mapping, self.timezone, self.prefix, _units(self.units))
+
+    @cached_property
+    def _spellings(self) -> "Spellings":
+        from rwis.sources.batch import Spellings
+
+        return Spellings()
 
     def station_table(self) -> "pd.DataFrame | None":
         """Null where the file is silent, `kind` included, so that it overwrites nothing known."""
@@ -63,7 +82,7 @@ class Inputs:
 
         if self.stations is None:
             return None
-        batch = read_station_file(self.stations, self.mapping, self.prefix)
+        batch = self._spellings.apply(read_station_file(self.stations, self._mapping))
         _warn(self.stations, batch.understood, batch.skipped, set())
         return batch.stations
 
@@ -75,10 +94,10 @@ class Inputs:
         paths, said, rows = self._paths(), set[str](), 0
         for number, path in enumerate(paths):
             skipped = Skipped()
-            for batch in read_readings(path, self.mapping, self.timezone, self.prefix):
+            for batch in read_readings(path, self._mapping):
                 skipped.extend(batch.skipped)
                 rows += len(batch.readings)
-                yield batch
+                yield self._spellings.apply(batch)
                 progress("Reading", (number + batch.done) / len(paths))
             _warn(path, batch.understood, skipped, said)
         if not rows:
@@ -111,11 +130,9 @@ class Inputs:
         from rwis.sources.read import read_readings, read_station_file
 
         if self.stations:
-            typer.echo(
-                preview_stations(self.stations, read_station_file(self.stations, self.mapping, self.prefix))
-            )
+            typer.echo(preview_stations(self.stations, read_station_file(self.stations, self._mapping)))
         for path in self._paths():
-            typer.echo(preview_readings(path, read_readings(path, self.mapping, self.timezone, self.prefix)))
+            typer.echo(preview_readings(path, read_readings(path, self._mapping)))
 
     def _paths(self) -> list[Path]:
         from rwis.sources.read import files_in
@@ -126,6 +143,21 @@ class Inputs:
             for path in self.readings
             for file in (files_in(path, but=others) if path.is_dir() else [path])
         ]
+
+
+def _units(option: str | None) -> "dict[Quantity, str]":
+    from rwis.sources.mapping import Quantity
+
+    units = {}
+    for part in option.split(",") if option else ():
+        quantity, _, unit = (text.strip() for text in part.partition("="))
+        if quantity not in get_args(Quantity) or not unit:
+            raise InputError(
+                f"--units names each quantity's unit, as in temperature=F,wind=kt, and {part!r} does not. "
+                f"The quantities are {', '.join(get_args(Quantity))}."
+            )
+        units[cast(Quantity, quantity)] = unit
+    return units
 
 
 def _warn(path: Path, understood: "Understood", skipped: "Skipped", said: set[str]) -> None:

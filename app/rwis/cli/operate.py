@@ -26,13 +26,14 @@ def import_files(
     mapping: inputs.MappingOption = None,
     timezone: inputs.TimezoneOption = None,
     prefix: inputs.PrefixOption = None,
+    units: inputs.UnitsOption = None,
     dry_run: inputs.DryRunOption = False,
 ) -> None:
     """Store readings from files.
 
     Importing a file again changes nothing. If a file is refused, nothing is stored.
     """
-    given = inputs.Inputs(readings, stations, mapping, timezone, prefix)
+    given = inputs.Inputs(readings, stations, mapping, timezone, prefix, units)
     if dry_run:
         given.describe()
         return
@@ -60,6 +61,8 @@ def pull(since: Annotated[datetime | None, _time_option("Read back to this time.
         results = pull_feeds(database, settings, since=since, progress=progress)
     for result in results:
         typer.echo(f"{result.feed}: {result.saved}.")
+        if result.warning:
+            typer.echo(f"{result.feed}: {result.warning}", err=True)
     if failures := [f"{result.feed} failed: {result.error}" for result in results if result.error]:
         raise RwisError("\n".join(failures))
 

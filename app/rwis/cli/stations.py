@@ -51,14 +51,19 @@ def add(
 
 
 @commands.command("import")
-def import_file(file: Path, mapping: inputs.MappingOption = None, prefix: inputs.PrefixOption = None) -> None:
+def import_file(
+    file: Path,
+    mapping: inputs.MappingOption = None,
+    prefix: inputs.PrefixOption = None,
+    units: inputs.UnitsOption = None,
+) -> None:
     """Add the stations of a file, and update the known ones."""
-    from rwis.sources.read import read_stations
-    from rwis.store.stations import save_stations
+    from rwis.jobs.imports import import_stations
 
-    table = read_stations(file, mapping, prefix)
+    table = inputs.Inputs([], file, mapping, None, prefix, units).station_table()
+    assert table is not None
     with transaction() as connection:
-        save_stations(connection, table, by_hand=True)
+        import_stations(connection, table, by_hand=True)
     typer.echo(f"Saved {len(table):,} station(s).")
 
 

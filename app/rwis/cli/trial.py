@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from rwis.cli.history import load_history, require_files
-from rwis.cli.inputs import DryRunOption, Inputs, MappingOption, PrefixOption, StationsOption, TimezoneOption
+from rwis.cli.inputs import (
+    DryRunOption,
+    Inputs,
+    MappingOption,
+    PrefixOption,
+    StationsOption,
+    TimezoneOption,
+    UnitsOption,
+)
 from rwis.cli.terminal import parse_time, progress_bars
 
 commands = typer.Typer()
@@ -45,6 +53,7 @@ def trial(
     mapping: MappingOption = None,
     timezone: TimezoneOption = None,
     prefix: PrefixOption = None,
+    units: UnitsOption = None,
     dry_run: DryRunOption = False,
 ) -> None:
     """Measure detection on your own network, by seeding faults into a copy of its readings.
@@ -52,7 +61,7 @@ def trial(
     Writes report.html and results.csv, and changes nothing that is stored. The detection settings, units
     and time zone of rwis.toml apply.
     """
-    inputs = Inputs(readings or [], stations, mapping, timezone, prefix)
+    inputs = Inputs(readings or [], stations, mapping, timezone, prefix, units)
     require_files(inputs, dry_run)
     if dry_run:
         return inputs.describe()

@@ -4,15 +4,19 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import pandas as pd
 import sqlalchemy as sa
 
 from rwis.errors import RwisError
+from rwis.jobs.imports import save_batch, spell_as_stored
+from rwis.jobs.thin_hours import Coverage
 from rwis.progress import Progress, quiet
 from rwis.settings import Settings
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.feeds.settings import Feed, FeedSettings, open_feed
+from rwis.sources.feeds.feed import Feed
+from rwis.sources.feeds.settings import FeedSettings, open_feed
 from rwis.store import heartbeats
 from rwis.store.database import Database, DatabaseDownError
 from rwis.store.readings import Intake, Saved
@@ -20,6 +24,7 @@ from rwis.store.stations import clashes
 
 log = logging.getLogger(__name__)
 RETRY = timedelta(minutes=5)
+_LONG_DEAD = timedelta(days=30)
 
 
 @dataclass
@@ -27,24 +32,29 @@ class Pulled:
     feed: str
     saved: Saved = field(default_factory=Saved)
     error: str | None = None
+    warning: str | None = None
 
 
-def last_slot(settings: Settings, now: datetime) -> datetime:
-    """When the latest hourly pull was due."""
-    slot = now.replace(minute=settings.pull_minute, second=0, microsecond=0)
-    return slot if slot <= now else slot - timedelta(hours=1)
+def last_slot(settings: Settings, now: datetime, every_minutes: int = 60) -> datetime:
+    """When the latest pull was due. One in each hour falls on `pull_minute`."""
+    return now.replace(second=0, microsecond=0) - timedelta(
+        minutes=(now.minute - settings.pull_minute) % every_minutes
+    )
 
 
 def due_feeds(connection: sa.Connection, settings: Settings, now: datetime) -> list[FeedSettings]:
-    states, slot = heartbeats.feed_states(connection), last_slot(settings, now)
+    states = heartbeats.feed_states(connection)
 
-    def due(name: str) -> bool:
-        state = states.get(name)
+    def due(feed: FeedSettings) -> bool:
+        state = states.get(feed.name)
         if state is None or state.attempted_at is None:
             return True
+        slot = last_slot(
+            settings, now, feed.every_minutes or max(settings.pull_every_minutes, feed.least_minutes)
+        )
         return bool(state.attempted_at < slot or (state.error and state.attempted_at < now - RETRY))
 
-    return [feed for feed in settings.all_feeds if due(feed.name)]
+    return list(filter(due, settings.all_feeds))
 
 
 def backfilling(connection: sa.Connection, settings: Settings, now: datetime) -> bool:
@@ -67,10 +77,10 @@ def pull_feeds(
     """A feed that fails has its error recorded, keeps what it delivered, and stops no other."""
     results = []
     with database.turn("pull", progress):
-        for feed in settings.all_feeds if feeds is None else feeds:
-            started_at, result = datetime.now(UTC), Pulled(feed.name)
+        for chosen in settings.all_feeds if feeds is None else feeds:
+            started_at, result, feed = datetime.now(UTC), Pulled(chosen.name), open_feed(chosen)
             try:
-                _Pull(database, open_feed(feed), result).run(settings, since, progress)
+                _Pull(database, feed, result).run(settings, since, progress)
             except DatabaseDownError:
                 raise
             except (RwisError, OSError) as error:
@@ -81,6 +91,10 @@ def pull_feeds(
                 log.exception("feed crashed", extra={"feed": feed.name})
             with database.write() as connection:
                 heartbeats.record_pull(connection, feed.name, started_at, result.error)
+                result.warning = feed.warning
+                # A pull that failed may not have got as far as the warning.
+                if feed.warning or not result.error:
+                    heartbeats.update_feed(connection, feed.name, warning=feed.warning)
             if result.error:
                 log.warning("feed failed", extra={"feed": feed.name, "error": result.error})
             else:
@@ -89,49 +103,86 @@ def pull_feeds(
     return results
 
 
-class _Pull:
-    def __init__(self, database: Database, feed: Feed, result: Pulled) -> None:
-        self.database, self.feed, self.result = database, feed, result
-        self.intake = Intake(feed.name)
+class FeedIntake:
+    """Stores one feed's batches, without the stations whose ids another source holds elsewhere."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.intake = name, Intake(name)
         self.refused: dict[str, str] = {}
+
+    def save(self, connection: sa.Connection, batch: Batch) -> Saved:
+        if (stations := spell_as_stored(connection, batch).stations) is not None:
+            self.refused |= clashes(connection, stations, self.name)
+            batch.stations = stations[~stations["station"].isin(self.refused)]
+        batch.readings = batch.readings[~batch.readings["station"].isin(self.refused)]
+        batch.depths = {
+            sensor: depth for sensor, depth in batch.depths.items() if sensor[0] not in self.refused
+        }
+        return save_batch(connection, self.intake, batch)
+
+
+class _Pull:
+    def __init__(self, database: Database, feed: Feed[Any], result: Pulled) -> None:
+        self.database, self.feed, self.result = database, feed, result
+        self.intake = FeedIntake(feed.name)
         with database.read() as connection:
             state = heartbeats.feed_states(connection).get(feed.name)
         self.watermark: datetime | None = state.watermark if state else None
         self.newest: datetime | None = state.newest_reading if state else None
+        self.coverage: Coverage | None = None
+        feed.notes, feed.keep_notes = (state and state.notes) or {}, self._keep
 
     def run(self, settings: Settings, since: datetime | None, progress: Progress) -> None:
-        now = datetime.now(UTC)
+        now, feed = datetime.now(UTC), self.feed
         usual = now - timedelta(days=settings.detection.history_days)
-        usual = self.watermark - self.feed.overlap if self.watermark else usual
+        usual = self.watermark - feed.overlap if self.watermark else usual
         # Starting later than usual would move the watermark across a gap.
         start = min(since or usual, usual) if self.watermark else since or usual
-        start = max(start, now - self.feed.history) if self.feed.history else start
-        step = f"Pulling {self.feed.name}"
+        oldest = now - feed.history if feed.history else None
+        start = max(start, oldest or start)
+        step = f"Pulling {feed.name}"
         progress(step, 0.0)
+        if feed.asks_by_time:
+            self.coverage = Coverage(feed.notes.setdefault("stations_by_hour", {}), start, now)
+        if self.watermark is None:
+            self._keep(history_from=start)
         # Every time, because only the list shows which readings belong to another source's station.
-        self._save(Batch(no_readings(), self.feed.stations()), now)
-        for batch in self.feed.readings(start, now) if start < now else ():
+        self._save(Batch(no_readings(), feed.stations()), now)
+        for batch in feed.readings(start, now) if start < now else ():
             self._save(batch, now)
             progress(step, (batch.until - start) / (now - start) if batch.until else 0.0)
-        if self.refused:
+        for first, last in self.coverage.thin_spans(oldest, start) if self.coverage else ():
+            for batch in feed.readings(first, last):
+                self._save(batch, now)
+                progress(step, 1.0)
+        if refused := self.intake.refused:
             self.result.error = (
-                f"{next(iter(self.refused.values()))} The readings of {len(self.refused)} such station(s) "
+                f"{next(iter(refused.values()))} The readings of {len(refused)} such station(s) "
                 "were left out: give this feed a prefix, and fetch them with `rwis pull --since`."
             )
+        elif feed.advice and (self.newest is None or now - self.newest > _LONG_DEAD):
+            last_heard = f"since {self.newest:%Y-%m-%d}" if self.newest else "so far"
+            feed.warning = feed.warning or f"The provider has had no readings {last_heard}. {feed.advice}."
+
+    def _keep(self, **columns: Any) -> None:
+        with self.database.write() as connection:
+            heartbeats.update_feed(connection, self.feed.name, notes=self.feed.notes, **columns)
 
     def _save(self, batch: Batch, now: datetime) -> None:
-        readings, stations = batch.readings, batch.stations
         with self.database.write() as connection:
-            if stations is not None:
-                self.refused |= clashes(connection, stations, self.feed.name)
-                stations = stations[~stations["station"].isin(self.refused)]
-            readings = readings[~readings["station"].isin(self.refused)]
-            saved = self.intake.save(connection, readings, stations)
-            if pd.notna(newest := readings["time"][readings["time"] <= now].max()):
+            saved = self.intake.save(connection, batch)
+            times = batch.readings["time"]
+            if pd.notna(newest := times[times <= now].max()):
                 self.newest = _later(self.newest, newest.to_pydatetime())
+            if self.coverage:
+                self.coverage.add(batch.readings)
             self.watermark = _later(self.watermark, batch.until)
             heartbeats.update_feed(
-                connection, self.feed.name, watermark=self.watermark, newest_reading=self.newest
+                connection,
+                self.feed.name,
+                watermark=self.watermark,
+                newest_reading=self.newest,
+                notes=self.feed.notes,
             )
         self.result.saved += saved
         if batch.skipped:

@@ -16,6 +16,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from rwis.detection.training.promotion import MIN_HOURS
 from rwis.errors import RwisError
+from rwis.jobs.backfill import backfill_step, missing_history
 from rwis.jobs.flag_history import flag_history
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
@@ -35,6 +36,7 @@ from rwis.weather.grid import hour_of, time_of
 
 log = logging.getLogger(__name__)
 _TIDY_EVERY = timedelta(hours=6)
+_BACKFILL_RETRY = timedelta(minutes=15)
 _POLLS_BETWEEN_RESCORES = 12
 """Pushed readings can trickle in late all hour. This gathers them into one replay."""
 _POLLS_AFTER_FAILURE = 60
@@ -65,7 +67,15 @@ class Worker:
     def run(self) -> None:
         """Until `stopping` is set."""
         scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-        for job in (self._beat, self._cycle, self._train, self._flag, self._settle, self._notify):
+        for job in (
+            self._beat,
+            self._cycle,
+            self._backfill,
+            self._train,
+            self._flag,
+            self._settle,
+            self._notify,
+        ):
             seconds, now = self.settings.poll_seconds, datetime.now(UTC)
             scheduler.add_job(self._guarded, "interval", [job], seconds=seconds, next_run_time=now)
         scheduler.start()
@@ -141,6 +151,19 @@ class Worker:
 
     def _settle(self) -> None:
         settle_checks(Service(self.settings, self.database))
+
+    def _backfill(self) -> None:
+        with self.database.read() as connection:
+            job = heartbeats.job_states(connection).get("backfill")
+            due = bool(missing_history(connection, self.settings))
+        if job and job.error:
+            due = datetime.now(UTC) - job.started_at > _BACKFILL_RETRY
+        if due:
+            with self.database.lock("backfill") as held:
+                if held:
+                    self._recorded(
+                        "backfill", lambda: backfill_step(self.database, self.settings, self._progress)
+                    )
 
     def _notify(self) -> None:
         if self.settings.channels:

@@ -30,6 +30,8 @@ class Feed(Described):
     """Everything before this has been fetched."""
     failing_since: datetime | None
     error: str | None
+    warning: str | None
+    """What will need attention, such as the announced end of the provider's interface."""
 
 
 class Job(Described):
@@ -197,4 +199,5 @@ def _feed(context: Context, name: str, kind: str, row: sa.Row[Any] | None) -> Fe
         watermark=context.time(known.get("watermark")),
         failing_since=context.time(known.get("failing_since")),
         error=error,
+        warning=known.get("warning"),
     )

@@ -2,10 +2,11 @@
 
 from dataclasses import asdict
 
+from rwis.jobs.imports import save_batch
 from rwis.services.context import Service
 from rwis.services.queries import Described
 from rwis.sources.push import parse_push
-from rwis.store.readings import save_readings
+from rwis.store.readings import Intake
 
 
 class LeftOut(Described):
@@ -33,7 +34,7 @@ def push_readings(service: Service, actor: str | None, body: bytes, content_type
     """Store all of a batch or none of it. Sending it again changes nothing."""
     batch = parse_push(body, content_type)
     with service.write(actor) as context:
-        saved = save_readings(context.connection, batch.readings, batch.stations)
+        saved = save_batch(context.connection, Intake(), batch)
     return Receipt(
         **asdict(saved),
         skipped_cells=batch.skipped.cells,

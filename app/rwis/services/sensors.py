@@ -43,6 +43,8 @@ class Sensor(Described):
     variable: str
     label: str
     unit: str
+    depth: float | None
+    """Metres below the surface, where the source says so."""
     status: Status
     reason: str
     as_of: datetime | None
@@ -163,6 +165,7 @@ def _facts(context: Context, row: Row) -> dict[str, Any]:
         "variable": variable.name,
         "label": column_label(row["column"]),
         "unit": display(variable, context.units).unit,
+        "depth": row["depth"],
         "status": status_of(standing),
         "reason": reason,
         "as_of": context.time(row["hour"]),

@@ -5,7 +5,9 @@ from itertools import pairwise
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
 
-from rwis.errors import InputError, RwisError, TooLargeError
+from defusedxml.ElementTree import parse
+
+from rwis.errors import InputError, TooLargeError
 from rwis.snow.grains import CODES
 from rwis.snow.layers import Layer, Layering
 
@@ -14,10 +16,6 @@ MILLIMETRES = {"mm": 1, "cm": 10, "m": 1000}
 
 
 def read_caaml(path: Path) -> Layering:
-    try:
-        from defusedxml.ElementTree import parse
-    except ImportError:
-        raise RwisError("reading CAAML needs the snow extra: pip install 'rwis-monitor[snow]'") from None
     if path.stat().st_size > MAX_BYTES:
         raise TooLargeError(f"{path} is over {MAX_BYTES:,} bytes, the limit for a CAAML file")
     try:

@@ -1,14 +1,16 @@
 """What every source yields: some readings, with an account of what was left out."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import TypeVar
 
 import pandas as pd
 
 from rwis.weather.stations import station_table
 
+_Ids = TypeVar("_Ids", str, "pd.Series[str]")
 LISTED = 200
 """How many left-out cells are listed one by one. All are counted."""
 
@@ -96,6 +98,27 @@ class Batch:
     """For a feed: the watermark that holds once this batch is stored. None leaves it where it is."""
     done: float = 1.0
     """The share of the file that has been read."""
+    depths: dict[tuple[str, str], float] = field(default_factory=dict)
+    """Metres below the surface, by station and column."""
+
+
+class Spellings:
+    """Ids that differ only in letter case are one station, spelt as it was first met."""
+
+    def __init__(self, known: Collection[str] = ()) -> None:
+        self._first = {name.casefold(): name for name in known} | {name: name for name in known}
+
+    def of(self, name: str) -> str:
+        return self._first.get(name) or self._first.setdefault(name.casefold(), name)
+
+    def apply(self, batch: Batch) -> Batch:
+        for table in (batch.stations, batch.readings):
+            if table is not None:
+                spelt = {name: self.of(name) for name in table["station"].unique()}
+                if list(spelt) != list(spelt.values()):
+                    table["station"] = table["station"].map(spelt)
+        batch.depths = {(self.of(name), column): depth for (name, column), depth in batch.depths.items()}
+        return batch
 
 
 def no_readings() -> pd.DataFrame:
@@ -108,7 +131,8 @@ def join_batches(batches: Iterable[Batch]) -> Batch:
     for part in parts:
         skipped.extend(part.skipped)
     readings = pd.concat([part.readings for part in parts], ignore_index=True)
-    return Batch(readings, None, skipped, parts[-1].understood)
+    depths = {sensor: depth for part in parts for sensor, depth in part.depths.items()}
+    return Batch(readings, None, skipped, parts[-1].understood, depths=depths)
 
 
 def join_stations(tables: Iterable[pd.DataFrame | None], also: Iterable[str] = ()) -> pd.DataFrame:
@@ -117,6 +141,6 @@ def join_stations(tables: Iterable[pd.DataFrame | None], also: Iterable[str] = (
     return station_table(pd.concat(known).groupby("station", as_index=False).last() if known else None, also)
 
 
-def prefixed(ids: "pd.Series[str]", prefix: str | None) -> "pd.Series[str]":
+def prefixed(ids: _Ids, prefix: str | None) -> _Ids:
     """`MSP` under the prefix `MN_ASOS` is `MN_ASOS:MSP`."""
     return prefix.removesuffix(":") + ":" + ids if prefix else ids

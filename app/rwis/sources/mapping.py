@@ -21,6 +21,10 @@ from rwis.sources.columns.names import ROLES, measured
 
 ERROR_CODE = "error"
 MISSING_CODE = "missing"
+Quantity = Literal[
+    "temperature", "wind", "pressure", "visibility", "precipitation", "direction", "humidity",
+    "grip", "elevation",
+]  # fmt: skip
 
 
 class _Strict(BaseModel):
@@ -74,6 +78,8 @@ class Shape(_Strict):
     """The column names, for a file that has none."""
     missing: tuple[str, ...] = ()
     columns: _Rules = Field(default_factory=dict)
+    units: dict[Quantity, str] = Field(default_factory=dict)
+    """For columns that state no unit."""
 
     def rule(self, name: str) -> Rule | None:
         wanted = name.strip().casefold()
@@ -87,25 +93,23 @@ class Mapping(Shape):
     time_format: str | None = None
     station: str | None = None
     prefix: str | None = None
-    units: dict[Literal["temperature", "wind", "pressure", "visibility", "precipitation"], str] = Field(
-        default_factory=dict
-    )
-    """For columns that state no unit."""
     stations: Shape = Shape()
 
     def for_stations(self) -> Shape:
-        """The stations file's shape. It shares the encoding unless it states its own."""
-        if "encoding" in self.stations.model_fields_set:
-            return self.stations
-        return self.stations.model_copy(update={"encoding": self.encoding})
+        """The stations file's shape. It shares the encoding and units unless it states its own."""
+        shared = {"encoding", "units"} - self.stations.model_fields_set
+        return self.stations.model_copy(update={key: getattr(self, key) for key in shared})
 
 
 def load_mapping(
-    source: Path | Mapping | None, zone: str | None = None, prefix: str | None = None
+    source: Path | Mapping | None,
+    zone: str | None = None,
+    prefix: str | None = None,
+    units: dict[Quantity, str] | None = None,
 ) -> Mapping:
-    """The mapping, with a zone and a prefix from the command line in place of its own."""
+    """The mapping, with what the command line or a feed's settings give in place of its own."""
     mapping = _read(source) if isinstance(source, Path) else source or Mapping()
-    given = {"timezone": zone, "prefix": prefix}
+    given = {"timezone": zone, "prefix": prefix, "units": mapping.units | (units or {})}
     return mapping.model_copy(update={key: value for key, value in given.items() if value is not None})
 
 

@@ -52,7 +52,7 @@ def parse_push(body: bytes, content_type: str = "application/json") -> Batch:
         for batch in reader.batches():
             batches.append(batch)
             limits.within(
-                reader.rows + sum(b.skipped.rows for b in batches),
+                reader.rows_met,
                 limits.BATCH_READINGS,
                 "readings in a batch",
                 "send several",

@@ -15,6 +15,7 @@ from rwis.sources.batch import Batch
 from rwis.sources.columns.header import OtherTableError
 from rwis.sources.columns.readings import Reader
 from rwis.sources.columns.stations import table_stations
+from rwis.sources.files.datex import datex_table
 from rwis.sources.files.delimited import DelimitedFile
 from rwis.sources.files.json_bodies import json_table
 from rwis.sources.files.table import Opener, Table
@@ -23,6 +24,7 @@ from rwis.weather.stations import station_table
 
 IEM_NO_RESULTS = b"Sorry, no results found"
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[{\[\]])')
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<[?!\w]")
 
 
 def read_readings(
@@ -126,6 +128,9 @@ def tables_in(opener: Opener, shape: Shape) -> Iterator[Table]:
         yield from excel_tables(opener, shape)
     elif start.startswith(IEM_NO_RESULTS):
         yield Table("an empty reply", ["station", "obtime", "tmpf"], lambda places, line: iter(()))
+    elif _XML.match(start):
+        with opener() as raw:
+            yield datex_table(raw.read(limits.XML_BYTES + 1))
     elif _JSON.match(start):
         with opener() as raw:
             yield json_table(raw.read(limits.BODY_BYTES + 1))

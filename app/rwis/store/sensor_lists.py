@@ -57,7 +57,7 @@ _SCORED = (
 )
 _ALERT_NAMES = {f"alert_{column.name}": column.name for column in alert_lists.COLUMNS}
 _SENSORS = sa.select(
-    *sensors.c["id", "station", "column", "variable"],
+    *sensors.c["id", "station", "column", "variable", "depth"],
     stations.c.name.label("station_name"),
     stations.c.kind.label("station_kind"),
     *statuses.c["hour", "version", "why", "observed", "expected", "low", "high"],

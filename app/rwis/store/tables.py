@@ -75,6 +75,7 @@ sensors = Table(
     _required("column", Text),
     _required("variable", Text),
     Column("neighbours", Json),  # sensor ids, best first
+    Column("depth", Double),  # metres below the surface
 )
 
 # The two big tables have no foreign keys, which would triple the cost of writing them.
@@ -355,7 +356,10 @@ feeds = Table(
     metadata,
     Column("name", Text, primary_key=True),
     Column("watermark", Instant),  # everything before it has been fetched
+    Column("history_from", Instant),  # and nothing before this
     Column("newest_reading", Instant),
+    Column("warning", Text),
+    Column("notes", Json),  # `Feed.notes`
     Column("attempted_at", Instant),
     Column("succeeded_at", Instant),
     Column("failing_since", Instant),

@@ -15,15 +15,19 @@ class Dialect:
     name: str
     columns: dict[str, str]
     """By lower-case name: what the column is, and after a space its unit."""
-    zone: str
+    zone: str | None
     kind: str | None = None
     finish: Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame] | None = None
     """Takes the readings and, row for row, the `extras` as text and any `elevation` in metres."""
     extras: dict[str, str] = field(default_factory=dict)
+    codes: dict[str, str] = field(default_factory=dict)
+    """For the state of the road."""
+    date_order: str | None = None
 
     def rule(self, name: str) -> Rule | None:
         to, _, unit = self.columns.get(name.lower(), "").partition(" ")
-        return Rule(to=to, unit=unit or None) if to else None
+        codes = self.codes if to.startswith("surface_state") else {}
+        return Rule(to=to, unit=unit or None, codes=codes) if to else None
 
 
 def _without_calm_direction(readings: pd.DataFrame, extras: pd.DataFrame) -> pd.DataFrame:
@@ -46,6 +50,13 @@ def _airport(readings: pd.DataFrame, extras: pd.DataFrame) -> pd.DataFrame:
             )
     elevation = extras["elevation"] if "elevation" in extras else pd.Series(index=readings.index, dtype=float)
     return airport_readings(readings, reports, extras.get("codes"), elevation)
+
+
+def _synoptic(readings: pd.DataFrame, extras: pd.DataFrame) -> pd.DataFrame:
+    """A visibility of -0.25 miles stands for less than a quarter."""
+    for name in readings.columns[readings.columns.str.startswith("visibility")]:
+        readings[name] = readings[name].mask(readings[name].between(-410, -400), -readings[name])
+    return _without_calm_direction(readings, extras)
 
 
 _IEM = {
@@ -83,13 +94,46 @@ IEM_ASOS = Dialect(
 )
 AVIATION_WEATHER = Dialect(
     "aviationweather.gov METAR",
-    {"icaoid": "station", "obstime": "time", "name": "name", "lat": "lat", "lon": "lon", "elev": "elevation"}
+    {
+        "icaoid": "station",
+        "obstime": "time",
+        "name": "name",
+        "lat": "lat",
+        "lon": "lon",
+        "elev": "elevation m",
+    }
     | {"temp": "air_temp °C", "dewp": "dew_point °C", "visib": "visibility mi", "altim": "pressure hPa"}
     | {"wdir": "wind_dir deg", "wspd": "wind_speed kt", "wgst": "wind_gust kt", "precip": "precip_rate in/h"},
     "UTC",
     "awos",
     _airport,
     {"rawob": "report", "wxstring": "codes"},
+)
+SYNOPTIC_VARIABLES = {
+    "air_temp": "air_temp", "dew_point_temperature": "dew_point", "relative_humidity": "humidity",
+    "road_temp": "road_temp", "road_subsurface_tmp": "subsurface_temp", "road_freezing_temp": "freeze_point",
+    "road_surface_condition": "surface_state", "wind_speed": "wind_speed", "wind_gust": "wind_gust",
+    "wind_direction": "wind_dir", "pressure": "pressure", "visibility": "visibility",
+}  # fmt: skip
+_SYNOPTIC_ROAD = {
+    "missing": (0, 27), "dry": (1, 11), "damp": (2, 3, 12, 24, 25), "wet": (4, 13, 23),
+    "chemically_wet": (5, 14), "ice": (6, 15, 16), "frost": (7, 17), "snow": (8, 18, 19, 21, 22),
+    "slush": (9,), "error": (26,),
+}  # fmt: skip
+SYNOPTIC = Dialect(
+    "Synoptic time series",
+    {"station_id": "station", "stid": "station", "date_time": "time"}
+    # A set that ends in d is computed, and counts only where there is no measured one.
+    | {
+        f"{theirs}_set_{number}{computed}": ours + f"_{number}" * (number > 1)
+        for computed in ("", "d")
+        for theirs, ours in SYNOPTIC_VARIABLES.items()
+        for number in range(1, 9)
+    },
+    None,
+    finish=_synoptic,
+    codes={str(code): state for state, codes in _SYNOPTIC_ROAD.items() for code in codes},
+    date_order="mdy",
 )
 
 _NOT_ONLY_IEM = {"station", "obtime", "valid", "lat", "lon", "latitude", "longitude", "elevation", "gust"}
@@ -99,6 +143,8 @@ def dialect_of(header: Sequence[str]) -> Dialect | None:
     names = {name.lower() for name in header}
     if {"icaoid", "obstime"} <= names:
         return AVIATION_WEATHER
+    if "date_time" in names and any("_set_" in name for name in names & SYNOPTIC.columns.keys()):
+        return SYNOPTIC
     for dialect, time in ((IEM_RWIS, "obtime"), (IEM_ASOS, "valid")):
         if {"station", time} <= names and names & ({*dialect.columns, *dialect.extras} - _NOT_ONLY_IEM):
             return dialect

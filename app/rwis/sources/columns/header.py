@@ -29,8 +29,10 @@ class Header:
         return self.table.header[self.places[meaning]]
 
     def lacks(self, what: str, example: str, section: str = "columns") -> str:
-        names = ", ".join(repr(name[:40]) for name in self.table.header[:30] if name)
+        names = ", ".join(repr(name[:40]) for name in self.table.header if name)
         fix = f'name it in a mapping file, under [{section}]: "..." = "{example}"'
+        if len(self.table.header) == 1:
+            fix = "part the columns by commas, semicolons, tabs or bars"
         return f"no column for {what} among {names}; {fix}"
 
 
@@ -61,7 +63,7 @@ def assign(names: Sequence[str], shape: Shape, dialect: Dialect | None = None) -
                 )
             ranked.append((-999, place, rule))
         elif dialect and (rule := dialect.rule(text)):
-            ranked.append((0, place, rule))
+            ranked.append((list(dialect.columns).index(text.lower()), place, rule))
         elif name:
             number = 1 if name.number is None else name.number + (name.meaning in from_zero)
             to = name.meaning + f"_{number}" * (number > 1)
@@ -76,8 +78,9 @@ def assign(names: Sequence[str], shape: Shape, dialect: Dialect | None = None) -
 def _is_units_row(header: Header) -> bool:
     """No cell is a number or a time, and one under a measured column is its unit."""
     row = header.table.first_row
-    if any(row[place][:1].isdigit() for place in header.places.values()):
-        return False
     stored = {"elevation": "m", "lat": "°", "lon": "°"}
     stored |= {to: variable.unit for to in header.places if (variable := measured(to))}
-    return any(to in header.places and spelled(row[header.places[to]], unit) for to, unit in stored.items())
+    units = {to for to, at in header.places.items() if to in stored and spelled(row[at], stored[to])}
+    return bool(units) and not any(
+        row[at][:1].isdigit() for to, at in header.places.items() if to not in units
+    )

@@ -3,23 +3,30 @@
 import re
 from collections.abc import Iterator
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.batch import Understood
+from rwis.sources.batch import Spellings, Understood
+from rwis.sources.columns.cells.dates import AMERICAN_ZONES, as_clocks
 from rwis.sources.columns.cells.texts import distinct, spread, station_ids
-from rwis.sources.columns.dialects import dialect_of
+from rwis.sources.columns.dialects import SYNOPTIC, dialect_of
 from rwis.sources.columns.header import OtherTableError, assign, read_header
-from rwis.sources.columns.names import measured, says_utc
+from rwis.sources.columns.names import measured, read_name, says_utc
 from rwis.sources.columns.sensor import Column, plan_column
-from rwis.sources.columns.wrong_units import check_stated
+from rwis.sources.columns.stations import table_stations
+from rwis.sources.files.records import record_table
 from rwis.sources.files.table import Cells, Chunk, Table
-from rwis.sources.mapping import Mapping
+from rwis.sources.mapping import Mapping, Shape
 
 STATION_FACTS = ("name", "lat", "lon", "elevation", "kind", "district", "route", "milepost")
+_TIME_PARTS = ("time", "date", "year", "month", "day", "minute")
 _TOA5_DATA_LINE = 5
+_FACTORY_NAME = re.compile(r"CR\d+X?e?(Series)?(_\d+)?|", re.IGNORECASE)
+_AMERICA = -50
+"""West of this longitude, CST is Chicago's and not China's."""
 _STANDARD_TIME = re.compile(r"(?<![a-z])(([acehlmp]|ak)st|standard)(?![a-z])", re.IGNORECASE)
 
 
@@ -28,7 +35,8 @@ class Layout:
         self.table, self.mapping = table, mapping
         self.dialect = dialect_of(table.header)
         self.header = header = read_header(table, mapping, self.dialect)
-        self.station = mapping.station
+        self.station, self.spellings = mapping.station, Spellings()
+        self.described = self._described()
         if table.above and table.above[0][:1] == ["TOA5"]:
             self._as_toa5()
         places = header.places
@@ -45,6 +53,9 @@ class Layout:
                     del places[role]
         if "time" not in places and "date" in places:
             places["time"] = places.pop("date")
+        if "date" in places or not {"year", "month", "day"} <= places.keys():
+            for role in ("year", "month", "day"):
+                places.pop(role, None)
         if "time" not in places:
             raise OtherTableError(header.lacks("the time", "time"))
 
@@ -57,7 +68,6 @@ class Layout:
             for to in filter(measured, places):
                 name, unit = header.name(to), header.units[places[to]]
                 self.columns[places[to]] = plan_column(name, header.rules[to], unit, mapping)
-            check_stated(list(self.columns.values()))
         extras = self.dialect.extras if self.dialect else {}
         self.extras = {
             extras[name.lower()]: at for at, name in enumerate(table.header) if name.lower() in extras
@@ -70,20 +80,39 @@ class Layout:
             )
         roles = [
             "station",
-            "time",
-            "date",
+            *_TIME_PARTS,
             *STATION_FACTS,
             *(("variable", "value", "unit") if self.long else ()),
         ]
         self.roles = {role: places[role] for role in roles if role in places}
 
+    def _described(self) -> pd.DataFrame | None:
+        """The station that lines such as "# LATITUDE: 40.5" above the header describe."""
+        facts: dict[str, tuple[str, str]] = {}
+        for row in self.table.above:
+            key, _, value = ",".join(row).strip(", ").partition(":")
+            name = read_name(key := key.strip("# "))
+            if name and name.meaning in ("station", "name", "lat", "lon", "elevation") and value.strip(", "):
+                facts.setdefault(name.meaning, (key, value.strip(", ")))
+        if self.station:
+            facts["station"] = ("station", self.station)
+        if not {"station", "lat", "lon"} <= facts.keys():
+            return None
+        self.station = facts["station"][1]
+        shape = Shape(units=self.mapping.units)
+        return table_stations(record_table("", [dict(facts.values())]), shape, None).stations
+
     def _as_toa5(self) -> None:
         """Campbell's format: a line about the logger, then names, units and how each was sampled."""
         table, header = self.table, self.header
         table.format, table.start, header.units = "Campbell TOA5", _TOA5_DATA_LINE, table.first_row
-        self.station = self.station or [*table.above[0], ""][1].strip()
+        name, model, serial = (cell.strip() for cell in [*table.above[0], "", "", ""][1:4])
+        if name == model or _FACTORY_NAME.fullmatch(name):
+            # Every logger that nobody has named is called after its model.
+            name = serial and f"{model}_{serial}"
+        self.station = self.station or name
         # A logger's Latitude is whatever its GPS sent, not degrees.
-        for role in ("station", "date", *STATION_FACTS):
+        for role in ("station", *_TIME_PARTS[1:], *STATION_FACTS):
             if role in header.places and not self.mapping.rule(header.name(role)):
                 del header.places[role]
 
@@ -96,8 +125,8 @@ class Layout:
         for row in self.table.above:
             if stated := re.fullmatch(r"#DEBUG: Time Zone\s+-> (\S+)", " ".join(row).strip()):
                 return stated[1], "as the file says"
-        time = self.roles["time"]
-        if says_utc(f"{self.table.header[time]} {self.header.units[time]}"):
+        places = [self.roles[role] for role in ("time", "date") if role in self.roles]
+        if any(says_utc(f"{self.table.header[at]} {self.header.units[at]}") for at in places):
             return "UTC", "as the header says"
         if self.mapping.timezone or not self.dialect:
             return self.mapping.timezone, "as given"
@@ -105,25 +134,38 @@ class Layout:
 
     def stations(self, chunk: Chunk) -> Cells:
         if "station" in self.roles:
-            return station_ids(chunk.cells[self.roles["station"]])
-        return station_ids(pa.repeat(self.station, len(chunk)))
+            return station_ids(chunk.cells[self.roles["station"]], self.spellings)
+        return station_ids(pa.repeat(self.station, len(chunk)), self.spellings)
 
     def times(self, chunk: Chunk) -> Cells:
-        times = chunk.cells[self.roles["time"]]
-        if "date" not in self.roles:
-            return times
-        texts, places = distinct(times)
+        """Each row's time in one cell."""
+        parts = {role: chunk.cells[self.roles[role]] for role in _TIME_PARTS if role in self.roles}
+        if self.dialect is SYNOPTIC and (self.described is None or self.described["lon"].item() < _AMERICA):
+            texts, places = distinct(parts["time"])
+            split = [text.rpartition(" ") for text in texts]
+            return spread([f"{time} {AMERICAN_ZONES.get(zone, zone)}" for time, _, zone in split], places)
+        if not parts.keys() & {"date", "year"}:
+            return parts["time"]
+        texts, places = distinct(parts["time"])
         if any(re.match(r"\d+[/.-]\w+[/.-]\d|\d{8}", text) for text in texts[:20]):
-            return times
-        clocks = spread([_as_clock(text) for text in texts], places).cast(pa.string())
-        dates = pc.replace_substring_regex(
-            chunk.cells[self.roles["date"]].cast(pa.string()), r"[T ]00:00:00\S*$", ""
-        )
+            return parts["time"]
+        parts = {role: cells.cast(pa.string()) for role, cells in parts.items()}
+        if "date" in parts:
+            dates = pc.replace_substring_regex(parts["date"], r"[T ]00:00:00\S*$", "")
+        else:
+            years = pc.replace_substring_regex(parts["year"], r"^\s*(\d\d)$", r"20\1")
+            dates = pc.binary_join_element_wise(years, parts["month"], parts["day"], "-")
+            dates = pc.replace_substring(dates, " ", "")
+        if "minute" in parts and all(len(text) <= 2 for text in texts[:20]):
+            minutes = pc.utf8_lpad(pc.utf8_trim_whitespace(parts["minute"]), 2, "0")
+            clocks = pc.binary_join_element_wise(parts["time"], minutes, ":")
+        else:
+            clocks = spread(as_clocks(texts), places).cast(pa.string())
         return pc.binary_join_element_wise(dates, clocks, " ")
 
     def all_times(self) -> Iterator[Cells]:
         return map(
-            self.times, self.table.chunks(self.roles[role] for role in ("time", "date") if role in self.roles)
+            self.times, self.table.chunks(self.roles[role] for role in self.roles.keys() & _TIME_PARTS)
         )
 
     def columns_named(self, pairs: list[tuple[str, str]]) -> list[Column | None]:
@@ -141,7 +183,6 @@ class Layout:
                     self.named[name, unit] = plan_column(name, rule, unit, self.mapping)
                 else:
                     self.named[name, unit] = None
-            check_stated(self.sensors)
         return [self.named[pair] for pair in pairs]
 
     @property
@@ -173,15 +214,13 @@ class Layout:
                 )
         if "station" not in self.roles:
             notes.append(f"Every row is of the station {self.station}.")
-        if self.dialect and "pressure" in self.header.places and "elevation" not in self.roles:
+        if (
+            self.dialect
+            and self.dialect.kind
+            and "pressure" in self.header.places
+            and "elevation" not in self.roles
+        ):
             notes.append(
                 "The altimeter setting gives no pressure without the elevation (ask IEM with elev=yes)."
             )
         return Understood(f"{name}, {shape}", columns, unused, notes)
-
-
-def _as_clock(text: str) -> str:
-    """A time of day beside a date may be 3 or 0300 for 03:00."""
-    if not (text.isdecimal() and len(text) <= 4):
-        return text
-    return f"{text:0>2}:00" if len(text) <= 2 else f"{text[:-2]:0>2}:{text[-2:]}"

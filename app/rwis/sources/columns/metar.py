@@ -1,11 +1,10 @@
 """Airport reports, made comparable with a roadside station's readings."""
 
 import re
+import warnings
 
-import numpy as np
 import pandas as pd
-
-from rwis.sources.columns.units import conversion
+from metar.Metar import Metar
 
 _TYPES = {
     "frozen": r"FZ(RA|DZ)|PL|GR|GS|IC",
@@ -15,6 +14,11 @@ _TYPES = {
 }
 _WEATHER = r"(?<!\S)[+-]?(?:SH|TS|FZ)?(?:DZ|RA|SN|SG|IC|PL|GR|GS|UP)+(?!\S)"
 """Precipitation at the station: not near it (VC), recent (RE), or blown up from the ground (BL, DR)."""
+_FIELDS = {
+    "air_temp": ("temp", "C"), "dew_point": ("dewpt", "C"), "wind_dir": ("wind_dir",),
+    "wind_speed": ("wind_speed", "MPS"), "wind_gust": ("wind_gust", "MPS"), "pressure": ("press", "HPA"),
+    "visibility": ("vis", "M"),
+}  # fmt: skip
 _TAIL = r" (?:RMK|TEMPO|BECMG|NOSIG)\b.*"
 
 
@@ -75,28 +79,11 @@ def _hourly_amounts(readings: pd.DataFrame, reports: "pd.Series[str] | None") ->
 
 
 def _decoded(reports: "pd.Series[str]") -> pd.DataFrame:
-    """For a download that has the reports' text alone."""
-    body = reports.str.replace(_TAIL, "", regex=True)
-    wind = body.str.extract(r" (?:(\d{3})|VRB)(\d{2,3})(?:G(\d{2,3}))?(?:KT|(MPS))\b")
-    speed = np.where(wind[3].notna(), 1.0, conversion("knot", "m/s")[0])
-    whole = body.str.extract(r" (M?\d\d)/(M?\d\d)?(?!\S)").replace("M", "-", regex=True).astype(float)
-    tenths = (
-        reports.str.extract(r" T([01]\d{3})([01]\d{3})?(?!\S)").replace("^1", "-", regex=True).astype(float)
-    )
-    temperatures = (tenths / 10).fillna(whole)
-    miles = body.str.extract(r" [MP]?(?:(\d+) ?)??(?:(\d)/(\d\d?))?SM\b").astype(float)
-    miles[1] /= miles[2]
-    metres = (
-        body.str.extract(r" (\d{4})(?:NDV)?(?!\S)")[0].astype(float).mask(body.str.contains("CAVOK"), 9999.0)
-    )
-    setting = body.str.extract(r" (?:A(\d{4})|Q(\d{4}))\b").astype(float)
+    """For a download that has the reports' text alone. Any month of 31 days will do."""
+    with warnings.catch_warnings(action="ignore"):
+        parsed = [Metar(report, month=1, year=2000, strict=False) for report in reports]
     decoded = {
-        "air_temp": temperatures[0],
-        "dew_point": temperatures[1],
-        "wind_dir": wind[0].astype(float),
-        "wind_speed": wind[1].astype(float) * speed,
-        "wind_gust": wind[2].astype(float) * speed,
-        "visibility": (miles[[0, 1]].sum(axis=1, min_count=1) * conversion("mile", "m")[0]).fillna(metres),
-        "pressure": (setting[0] / 100 * conversion("inHg", "hPa")[0]).fillna(setting[1]),
+        name: [part.value(*unit) if (part := getattr(report, field)) else None for report in parsed]
+        for name, (field, *unit) in _FIELDS.items()
     }
-    return pd.DataFrame(decoded).round(4)
+    return pd.DataFrame(decoded, reports.index, dtype=float).round(4)

@@ -5,16 +5,21 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rwis.sources.columns.units import spelled
+from rwis.sources.columns.units import FACTOR, spelled
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, VARIABLES, Variable, variable_of
 
 # Names in lower case with only their letters. Where a file has two, the earlier one here is used.
 ROLES = {
     "station": "stationid station siteid site stationuid stationcode sitecode stationnumber stationno "
     "sitenumber stnid stn stid sid rwisid essid locationid id",
-    "time": "time timestamp datetime dateandtime valid obtime obstime observationtime observedat observed "
-    "measuredtime measuredat measurementtime readingtime sampletime validtime dttm ts epoch unixtime hour",
+    "time": "datetime dateandtime time timestamp valid obtime obstime observationtime observedat observed "
+    "measuredtime measuredat measurementtime readingtime sampletime validtime dttm ts epoch unixtime "
+    "measurementtimestamp hhmm hour hr hh",
     "date": "date obsdate observationdate readingdate",
+    "year": "year yr yyyy",
+    "month": "month mo",
+    "day": "day dy",
+    "minute": "minute min",
     "variable": "variable parameter element observationtype measurement metric quantity var param sensor",
     "value": "value reading val result observation",
     "unit": "unit units uom",
@@ -29,7 +34,7 @@ ROLES = {
 }
 _VARIABLES = {
     "air_temp": "airtemp airtemperature temperatureair tempair airt tair air ambienttemp "
-    "ambienttemperature temperature temp tmp ta",
+    "ambienttemperature temperature drybulb drybulbtemperature temp tmp ta",
     "dew_point": "dewpoint dewpointtemp dewpointtemperature dewpt dewpnt dewtemp dewp dwpt dwp "
     "tdew dew td dp",
     "road_temp": "roadtemp roadtemperature roadsurfacetemp roadsurfacetemperature surfacetemp "
@@ -37,14 +42,14 @@ _VARIABLES = {
     "pavetemp pvmttemp pvttemp surftemp sfctemp sftemp troad tsurf rst",
     "subsurface_temp": "subsurfacetemp subsurfacetemperature subsurftemp subsftemp subtemp subsurface "
     "roadsubsurfacetmp subgradetemp groundtemp groundtemperature soiltemp soiltemperature",
-    "humidity": "humidity relativehumidity relhumidity relhum airhumidity relh rh hum",
+    "humidity": "humidity relativehumidity relhumidity relhum airhumidity relh rhum rh hum",
     "wind_speed": "windspeed windspd windvelocity wspd ws spd wind",
     "wind_gust": "windgust windgusts windgustspeed gustspeed gust gusts windspeedmax windspdmax maxwindspeed "
-    "windspeedgust maxwindgust windmax maxwind peakwind peakgust spdgust wsmax wgst",
+    "maximumwindspeed windspeedgust maxwindgust windmax maxwind peakwind peakgust spdgust wsmax wgst",
     "wind_dir": "winddir winddirection wdir wd drct dir",
     "pressure": "pressure stationpressure airpressure atmosphericpressure barometricpressure baropressure "
-    "barometer baro press pres bp",
-    "visibility": "visibility visib vsby vis",
+    "stnpress stnpressure barometer baro press pres bp",
+    "visibility": "visibility visib hvis vsby vis",
     "precip_rate": "preciprate precipitationrate precipintensity precipitationintensity prcprate rainrate "
     "rainintensity rainfallrate pcrate",
     "freeze_point": "freezepoint freezingpoint freezingpnt freezetemp freezingtemp freezepointtemp "
@@ -66,6 +71,7 @@ _FILLERS = re.compile(
     r"|\d+(\.\d+)? ?(m|cm|in|ft|min))\b"
 )
 _BRACKETS = re.compile(r"[(\[{]([^)\]}]*)[)\]}]")
+_BARE_MULTIPLE = re.compile(rf"[ _,]+(?:in )?((?:{FACTOR})(?! ?c?m\b)[^()\[\]{{}}]*)$", re.IGNORECASE)
 _ZONE_WORDS = re.compile(r"utc|gmt|zulu|local|lst")
 
 
@@ -88,7 +94,7 @@ def read_name(text: str) -> Name | None:
     if len(text) > 100:
         return None
     exact = text.strip().lower()
-    if measured(exact):
+    if measured(exact) or text == "time":
         return Name(exact, -1)
     words, brackets = _words(text)
     letters = re.sub(r"[^a-z]", "", words)
@@ -108,7 +114,7 @@ def read_name(text: str) -> Name | None:
 
 
 def says_utc(text: str) -> bool:
-    return bool(re.search(r"(utc|gmt|zulu)(?!\s*[+-−])", text.lower()))
+    return bool(re.search(r"(utc|gmt|zulu)(?!\s*[-+−]\s*\d)", text.lower()))
 
 
 def unit_in(text: str, stored: str) -> str | None:
@@ -127,12 +133,12 @@ def unit_in(text: str, stored: str) -> str | None:
 
 def _qualifies(bracket: str) -> bool:
     """Whether a bracket holds something other than a unit, such as (2 m), (avg) or (lane 1)."""
-    return not re.sub(r"[\d\s#°-]|deg(rees)?", "", _FILLERS.sub("", bracket.lower()))
+    return not re.sub(r"[\d\s#-]|^(°|deg(rees)?)$", "", _FILLERS.sub("", bracket.lower()))
 
 
 def _words(text: str) -> tuple[str, list[str]]:
     """The name in lower-case words, and what stood in brackets."""
-    text = unicodedata.normalize("NFKC", text)
+    text = _BARE_MULTIPLE.sub(r"(\1)", unicodedata.normalize("NFKC", text))
     words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z]{2})(?=\d)", " ", _BRACKETS.sub(" ", text)).lower()
     return re.sub(r"[^\w/%°]+|_", " ", words).strip(), _BRACKETS.findall(text)
 

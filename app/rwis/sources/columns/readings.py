@@ -16,8 +16,8 @@ from rwis.sources.columns.cells.texts import distinct, free_text, left_out
 from rwis.sources.columns.cells.times import Clock, Micros
 from rwis.sources.columns.layout import STATION_FACTS, Layout
 from rwis.sources.columns.stations import station_facts
-from rwis.sources.columns.values import check_counter, check_distinct, readings_table
-from rwis.sources.columns.wrong_units import check_values
+from rwis.sources.columns.values import check_counter, count_repeats, readings_table
+from rwis.sources.columns.wrong_units import check_settled, check_values
 from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.mapping import Mapping
 from rwis.weather.sensors import Mask
@@ -35,9 +35,12 @@ class Reader:
         self.agreed_units = agreed_units
         self.layout = Layout(table, mapping)
         self.mapping = mapping
-        self.clock = Clock(mapping, self.layout.zone()[0], self.layout.all_times)
+        order = mapping.date_order or (self.layout.dialect and self.layout.dialect.date_order)
+        self.clock = Clock(
+            mapping.model_copy(update={"date_order": order}), self.layout.zone()[0], self.layout.all_times
+        )
         self.numbers = Numbers(mapping.decimal, table.delimiter)
-        self.rows = 0
+        self.rows = self.rows_met = 0
 
     def batches(self) -> Iterator[Batch]:
         """At least one. Rows in a repeated hour come last, when all of that hour has been seen."""
@@ -45,6 +48,7 @@ class Reader:
         direction, earlier = 0, None
         unread = Skipped()
         for chunk in self.layout.table.chunks(self.layout.places):
+            self.rows_met += len(chunk) + chunk.skipped.rows
             ids, cells = self.layout.stations(chunk), self.layout.times(chunk)
             times = self.clock.read(cells, chunk.lines)
             usable = ids.is_valid().to_numpy(zero_copy_only=False)
@@ -86,7 +90,7 @@ class Reader:
         elif not self.rows:
             yield Batch(no_readings(), understood=self.layout.understood(self.clock.used_zone))
         if self.layout.long and self.rows and not self.layout.sensors:
-            names = ", ".join(repr(name) for name, _ in list(self.layout.named)[:20])
+            names = ", ".join(repr(name) for name, _ in self.layout.named)
             raise InputError(
                 f"none of the variables {names} is known; name them in a mapping file, under [columns]"
             )
@@ -115,10 +119,12 @@ class Reader:
         first = not self.rows
         if first:
             check_counter(layout, ids)
-            check_distinct(layout, chunk, keys)
+        count_repeats(layout, chunk, keys, first)
         self.rows += len(chunk)
         readings = readings_table(layout, self.numbers, chunk, keys)
-        check_values(readings, layout.sensors, alone=first and not self.agreed_units)
+        check_settled(readings, layout.sensors)
+        if not layout.table.fixed_units:
+            check_values(readings, layout.sensors, alone=first and not self.agreed_units)
         stations = self._stations(chunk, ids)
         if dialect and dialect.finish and len(readings):
             extras = pd.DataFrame(
@@ -130,17 +136,23 @@ class Reader:
         for table in (readings, stations):
             if table is not None:
                 table["station"] = prefixed(table["station"], self.mapping.prefix)
-        return Batch(
-            readings, stations, chunk.skipped, self.layout.understood(self.clock.used_zone), done=chunk.done
-        )
+        depths = {
+            (prefixed(ids[row].as_py(), self.mapping.prefix), column): depth
+            for row in np.flatnonzero(np.isin(chunk.lines, list(layout.table.depths)))
+            for column, depth in layout.table.depths[chunk.lines[row]].items()
+        }
+        understood = layout.understood(self.clock.used_zone)
+        return Batch(readings, stations, chunk.skipped, understood, done=chunk.done, depths=depths)
 
     def _stations(self, chunk: Chunk, ids: Cells) -> pd.DataFrame | None:
         kind = self.layout.dialect.kind if self.layout.dialect else None
         if not len(chunk) or not (kind or self.layout.roles.keys() & set(STATION_FACTS)):
-            return None
+            return None if self.layout.described is None else self.layout.described.copy()
         places = distinct(ids)[1]
         last = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
-        stations = station_facts(self.layout.header, chunk.take(last), ids.take(last), self.numbers)
+        stations = station_facts(
+            self.layout.header, chunk.take(last), ids.take(last), self.numbers, self.mapping
+        )
         return stations.fillna({"kind": kind}) if kind else stations
 
 

@@ -1,6 +1,7 @@
 """One sensor's cells, turned into the columns of a readings table."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,14 +16,32 @@ from rwis.sources.columns.cells.numbers import Numbers, plain_number
 from rwis.sources.columns.cells.texts import MISSING, distinct, free_text, left_out, spread
 from rwis.sources.columns.names import measured, unit_in
 from rwis.sources.columns.units import QUANTITIES, conversion, spelled, unit_name
+from rwis.sources.files import ntcip
 from rwis.sources.files.table import Cells
-from rwis.sources.mapping import ERROR_CODE, MISSING_CODE, Mapping, Rule
+from rwis.sources.mapping import ERROR_CODE, MISSING_CODE, Rule, Shape
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, VARIABLES, Variable
 
-LOGGER_MARKERS = (-99999, -9999.9, -9999, -7999, -6999, -999.9, -999, 6999, 7999, 9999, 99999)
+LOGGER_MARKERS = (
+    -32768,
+    32767,
+    65535,
+    -99999,
+    -9999.9,
+    -9999,
+    -7999,
+    -6999,
+    -999.9,
+    -999,
+    6999,
+    7999,
+    9999,
+    99999,
+)
 """These mean no reading, but only where they could not be one: a visibility of 9999 m is a reading."""
 
 _COMPASS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw".split()  # noqa: SIM905
+_BOUNDED = re.compile(r"[mp<>≤≥]?=? ?(?:([\d.,]+)|(?:(\d+)[ -]+)?(\d)[/⁄]([1-9]\d?)) ?(?:\+|sm)?")
+"""A visibility as observers write it: 2 1/2, M1/4 for less than a quarter, 10+."""
 _DECIMALS = 4
 """A converted value is rounded, so that 32 °F is 0 °C exactly."""
 
@@ -35,7 +54,7 @@ class Column:
     unit: str | None
     """Pint's name for the unit; None where nothing states one."""
     vouched: bool
-    """Whether a mapping or a known format gives the unit, so that the values are not doubted."""
+    """Whether the column's own rule gives the unit, so that the values are not doubted."""
 
     @property
     def variable(self) -> Variable:
@@ -44,6 +63,17 @@ class Column:
     @property
     def numeric(self) -> bool:
         return not (self.variable.classes or self.rule.to.endswith((TEXT_SUFFIX, ERROR_SUFFIX)))
+
+    @property
+    def unsettled(self) -> bool:
+        """Whether only the user can tell the unit. Under our own name a column is in the stored one."""
+        several = self.numeric and self.variable.unit not in ("°", "%", "")
+        return several and self.unit is None and self.name != self.rule.to
+
+    @property
+    def conversion(self) -> tuple[float, float]:
+        factor, offset = conversion(self.unit, self.variable.unit) if self.unit else (1, 0)
+        return factor * self.rule.scale, offset
 
     def __str__(self) -> str:
         stored = self.variable.unit
@@ -65,11 +95,12 @@ class Column:
         if not self.numeric:
             return {self.rule.to: free_text(cells, lambda text: text.casefold() in MISSING)}, Skipped()
         raw, bad = numbers.read(cells, lines, (*self.rule.missing, *self.rule.codes), self._special)
-        factor, offset = conversion(self.unit, self.variable.unit) if self.unit else (1, 0)
-        factor *= self.rule.scale
+        factor, offset = self.conversion
         values = raw if (factor, offset) == (1, 0) else np.round(raw * factor + offset, _DECIMALS) + 0.0
         impossible = np.flatnonzero((values < self.variable.low) | (values > self.variable.high))
-        values[impossible[np.isin(raw[impossible], LOGGER_MARKERS)]] = np.nan
+        marker, converted = ntcip.MARKERS.get(self.variable.name, (np.nan, np.nan))
+        marked = np.isin(raw[impossible], (*LOGGER_MARKERS, marker))
+        values[impossible[marked | (np.abs(values[impossible] - converted) < 1e-3)]] = np.nan
         found = {self.rule.to: pa.array(values, from_pandas=True)}
         if errors := {code_key(code) for code, meaning in self.rule.codes.items() if meaning == ERROR_CODE}:
             texts, places = distinct(cells)
@@ -85,13 +116,18 @@ class Column:
             return 0.0
         if self.variable.name == "precip_rate" and word in ("t", "trace"):
             return 0.0001
-        if self.variable.name == "visibility" and (word.endswith("+") or word.startswith(">")):
-            return plain_number(word.strip(">+ "))
+        if self.variable.name == "visibility":
+            word = unicodedata.normalize("NFKC", re.sub("[¼½¾⅛⅜⅝⅞]", r" \g<0>", word)).strip()
+            if (bound := _BOUNDED.fullmatch(word)) and (self.unit in (None, "mile") or word[-1] != "m"):
+                return (
+                    plain_number(bound[1]) if bound[1] else int(bound[2] or 0) + int(bound[3]) / int(bound[4])
+                )
         if (parts := re.fullmatch(r"(.{0,30}\d) ?(\D+)", text)) and (
             unit := spelled(parts[2], self.variable.unit)
         ):
             own = conversion(self.unit, self.variable.unit) if self.unit else (1, 0)
-            return plain_number(parts[1]) if conversion(unit, self.variable.unit) == own else None
+            fits = self.unsettled or conversion(unit, self.variable.unit) == own
+            return plain_number(parts[1]) if fits else None
         return None
 
     def _classes(self, cells: Cells, lines: NDArray[np.int64]) -> tuple[dict[str, Cells], Skipped]:
@@ -119,7 +155,7 @@ class Column:
         return found, left_out(bad, cells, lines, self.name, reason)
 
 
-def plan_column(name: str, rule: Rule, unit_cell: str, mapping: Mapping) -> Column:
+def plan_column(name: str, rule: Rule, unit_cell: str, mapping: Shape) -> Column:
     """Settles the unit: the rule's, else that in a row or column of units, in the name, or in [units]."""
     rule = rule.model_copy(update={"missing": (*rule.missing, *mapping.missing)})
     column = Column(name, rule, None, False)
@@ -132,13 +168,22 @@ def plan_column(name: str, rule: Rule, unit_cell: str, mapping: Mapping) -> Colu
     )
     if stored == "°C" and re.fullmatch(r"°|deg(rees)?", in_file or "", re.IGNORECASE):
         in_file = None
-    general = next((unit for key, unit in mapping.units.items() if key == QUANTITIES.get(stored)), None)
+    general = next((unit for key, unit in mapping.units.items() if key == QUANTITIES[stored]), None)
     text = rule.unit or in_file or general
     try:
         unit = unit_name(text, stored) if text else None
     except InputError as error:
         raise InputError(
-            f"{name!r}: {error}; in a mapping file, under [columns], give its unit as "
-            f'"{name}" = {{ to = "{rule.to}", unit = "{stored}" }}, or leave it out with "{name}" = "ignore"'
+            f'{name!r}: {error}; {unit_rule(column)}, or leave it out with "{name}" = "ignore"'
+            if rule.unit or in_file
+            else f"the unit given for {QUANTITIES[stored]}: {error}"
         ) from None
-    return Column(name, rule, unit, bool(rule.unit or (general and not in_file)))
+    return Column(name, rule, unit, bool(rule.unit))
+
+
+def unit_rule(column: Column) -> str:
+    """How to give one column's unit. A proposed unit could be the wrong one, so it is left open."""
+    return (
+        f'in a mapping file, under [columns], put "{column.name}" = {{ to = "{column.rule.to}", '
+        'unit = "UNIT" }, with scale = 0.1 if it counts tenths'
+    )

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.batch import Batch, Skipped, Understood, no_readings, prefixed
+from rwis.sources.batch import Batch, Skipped, Spellings, Understood, no_readings, prefixed
 from rwis.sources.columns.cells.numbers import Numbers, plain_number
 from rwis.sources.columns.cells.texts import (
     MISSING,
@@ -22,6 +22,7 @@ from rwis.sources.columns.cells.texts import (
 from rwis.sources.columns.header import Header, OtherTableError, read_header
 from rwis.sources.columns.names import measured, unit_in
 from rwis.sources.columns.units import conversion, unit_name
+from rwis.sources.columns.wrong_units import state_units
 from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.mapping import Shape
 from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS
@@ -55,7 +56,7 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
         raise InputError("there are no stations under the header")
     chunk = join_chunks(chunks)
     chunk.skipped = skipped
-    ids = station_ids(chunk.cells[roles["station"]])
+    ids = station_ids(chunk.cells[roles["station"]], Spellings())
     named = ids.to_pandas()
     nameless = (named.isna() | named.str.fullmatch(r"(?i)(grand )?totals?:?|sum|```.*")).to_numpy()
     filled = np.any([free_text(cells).is_valid() for cells in chunk.cells.values()], axis=0)
@@ -64,9 +65,7 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
     )
     kept = np.flatnonzero(~nameless)
     chunk = chunk.take(kept)
-    stations = station_facts(
-        header, chunk, ids.take(kept), Numbers(shape.decimal, table.delimiter), shape.missing
-    )
+    stations = station_facts(header, chunk, ids.take(kept), Numbers(shape.decimal, table.delimiter), shape)
     if network:
         # IEM's station lists have no kind, but name its airport networks XX_ASOS.
         airports = free_text(chunk.cells[network[0]]).to_pandas().str.endswith("_ASOS")
@@ -84,9 +83,7 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
     return Batch(no_readings(), stations, skipped, Understood(table.format, columns, unused, notes))
 
 
-def station_facts(
-    header: Header, chunk: Chunk, ids: Cells, numbers: Numbers, missing: tuple[str, ...] = ()
-) -> pd.DataFrame:
+def station_facts(header: Header, chunk: Chunk, ids: Cells, numbers: Numbers, shape: Shape) -> pd.DataFrame:
     """A stations table, row for row, null where unknown. Bad cells go to the chunk's account."""
     facts = {"station": ids} | {role: pa.nulls(len(chunk), pa.large_string()) for role in TEXT_COLUMNS}
     facts |= {role: pa.nulls(len(chunk), pa.float64()) for role in NUMBER_COLUMNS}
@@ -101,12 +98,14 @@ def station_facts(
         if role in NUMBER_COLUMNS:
             angle = role in ("lat", "lon")
             values, bad = numbers.read(
-                cells, chunk.lines, (*missing, *rule.missing), _degrees if angle else None
+                cells, chunk.lines, (*shape.missing, *rule.missing), _degrees if angle else None
             )
-            if role == "elevation":
-                unit = (
-                    rule.unit or header.units[header.places[role]].strip("()[]") or unit_in(name, "m") or "m"
-                )
+            if role == "elevation" and np.isfinite(values).any():
+                unit = rule.unit or header.units[header.places[role]].strip("()[]") or unit_in(name, "m")
+                unit = unit or shape.units.get("elevation") or ("m" if name == role else "")
+                if not unit:
+                    example = values[np.isfinite(values)][0]
+                    raise InputError(f"no unit is stated for {name!r} ({example:g}); {state_units([role])}")
                 values = np.round(values * conversion(unit_name(unit, "m"), "m")[0], 2)
             values = values * rule.scale
             bad |= (values < _RANGES[role][0]) | (values > _RANGES[role][1])

@@ -30,6 +30,7 @@ _SPELLINGS = {
         "km": "km kilometers kilometres",
         "mile": "mi mile miles sm statutemiles",
         "ft": "ft feet foot",
+        "nautical_mile": "nm nmi",
     },
     "mm/h": {
         "mm/hour": "mm/h mm/hr mmh mmph mmhr mm/hour mmh1",
@@ -43,15 +44,14 @@ _NAMES = {
     stored: {spelling: name for name, spellings in units.items() for spelling in spellings.split()}
     for stored, units in _SPELLINGS.items()
 }
-US_UNITS = ("degF", "mile/hour", "inHg", "mile", "inch/hour")
 QUANTITIES = {
-    "°C": "temperature",
-    "m/s": "wind",
-    "hPa": "pressure",
-    "m": "visibility",
-    "mm/h": "precipitation",
-}
-"""The key in a mapping's [units] table, by stored unit."""
+    "°C": "temperature", "m/s": "wind", "hPa": "pressure", "m": "visibility", "mm/h": "precipitation",
+    "°": "direction", "%": "humidity", "": "grip",
+}  # fmt: skip
+"""The key in --units and in a mapping's [units] table, by stored unit."""
+FACTOR = r"0[.,]0?1(?!\d)|1/100?(?!\d)|tenths?|hundredths?|tens|10['’]?s|10(?= ?(?:deg|°))"
+"""What may stand before a unit, as in "0.1 °C" and "10s deg"."""
+_SCALED = re.compile(rf"(?:in )?({FACTOR})(?: of)?(?: an?\b)?[ _*]*(.+)")
 
 _TERM = r"[^\W\d]{1,20}(?:(?:\^|\*\*)-?\d)?"
 _EXPRESSION = re.compile(rf"{_TERM}(?: ?[/* ] ?{_TERM}){{0,3}}")
@@ -59,6 +59,10 @@ _EXPRESSION = re.compile(rf"{_TERM}(?: ?[/* ] ?{_TERM}){{0,3}}")
 
 def spelled(text: str, stored: str) -> str | None:
     """Pint's name for a common spelling of a unit that converts to `stored`."""
+    if scaled := _SCALED.fullmatch(text.strip().lower()):
+        word, unit = scaled[1], None if _SCALED.match(scaled[2]) else spelled(scaled[2], stored)
+        factor = "0.01" if re.search("01|100|hun", word) else "10" if re.match("10|tens", word) else "0.1"
+        return unit and f"{factor} {unit}"
     key = re.sub(r"[^a-z0-9/%]", "", unicodedata.normalize("NFKC", text).lower().replace("°", "deg"))
     names = _NAMES[stored]
     return names.get(key) or names.get(re.sub(r"^a?(degrees?|degs?|grad)", "", key))
@@ -74,6 +78,9 @@ def unit_name(text: str, stored: str) -> str:
 @lru_cache(maxsize=256)
 def conversion(name: str, stored: str) -> tuple[float, float]:
     """The factor and then the offset that turn a value in this unit into the stored one."""
+    if scaled := re.fullmatch(r"(0\.0?1|10) (\D.*)", name):
+        factor, offset = conversion(scaled[2], stored)
+        return float(scaled[1]) * factor, offset
     target = next(iter(_SPELLINGS[stored]))
     if name == target:
         return 1.0, 0.0

@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from rwis.errors import InputError
 from rwis.sources.columns.cells.numbers import Numbers
-from rwis.sources.columns.cells.texts import distinct
+from rwis.sources.columns.cells.texts import MISSING, distinct, left_out
 from rwis.sources.columns.layout import Layout
 from rwis.sources.files.table import Cells, Chunk
-
-_SAMPLE_ROWS = 5000
 
 
 def readings_table(layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells]) -> pd.DataFrame:
@@ -69,7 +67,7 @@ def check_counter(layout: Layout, ids: Cells) -> None:
     """A database export's `id` is as often the row's number as the station's."""
     name = layout.header.name("station") if "station" in layout.roles else ""
     if name.lower() == "id" and not layout.mapping.rule(name) and len(ids) >= 20:
-        numbers = pd.to_numeric(ids.slice(0, _SAMPLE_ROWS).to_pandas(), errors="coerce")
+        numbers = pd.to_numeric(ids.to_pandas(), errors="coerce")
         if (numbers.diff()[1:] == 1).all():
             raise InputError(
                 f"{name!r} counts the rows, so it is hardly the station; name the station's column in a "
@@ -77,28 +75,29 @@ def check_counter(layout: Layout, ids: Cells) -> None:
             )
 
 
-def check_distinct(layout: Layout, chunk: Chunk, keys: dict[str, Cells]) -> None:
+def count_repeats(layout: Layout, chunk: Chunk, keys: dict[str, Cells], first: bool) -> None:
     """A few rows may correct others. If most do, a column that tells them apart has been missed."""
     roles = layout.roles
-    names = [
-        keys["station"],
-        keys["time"],
-        *([chunk.cells[roles["variable"]]] if layout.long else []),
-    ]
-    places = [roles["value"]] if layout.long else list(layout.columns)
-    rows = _row_numbers(*(cells.slice(0, _SAMPLE_ROWS) for cells in names))
-    if len(rows) < 20 or rows.max() + 1 > 0.7 * len(rows):
+    rows = _row_numbers(*keys.values(), *([chunk.cells[roles["variable"]]] if layout.long else []))
+    count = rows.max(initial=-1) + 1
+    if count == len(rows):
         return
-    for place in places:
-        texts, values = distinct(chunk.cells[place].slice(0, _SAMPLE_ROWS))
-        filled = values < len(texts) - 1
-        different = pd.Series(values[filled]).groupby(rows[filled]).nunique()
-        if (different > 1).sum() > 0.6 * (rows.max() + 1) and different.sum() >= 20:
+    replaced = np.zeros(len(rows), bool)
+    for place in [roles["value"]] if layout.long else layout.columns:
+        texts, values = distinct(chunk.cells[place])
+        filled = np.flatnonzero(np.array([text.casefold() not in MISSING for text in texts])[values])
+        last = np.zeros(count, np.intp)
+        np.maximum.at(last, rows[filled], filled)
+        differing = filled[values[filled] != values[last[rows[filled]]]]
+        if first and len(differing) >= 10 and len(np.unique(rows[differing])) > 0.6 * count:
             raise InputError(
                 "most stations and times have several rows with different values of "
                 f"{layout.table.header[place]!r}; the time may lack its hour, or a station's "
                 "sensors may stand on separate rows and need a column or a variable name each"
             )
+        replaced[differing] = True
+    reason = "is repeated with other values by a later row of this station, which counts; is its clock stuck?"
+    chunk.skipped.extend(left_out(replaced, layout.times(chunk), chunk.lines, "", reason))
 
 
 def _row_numbers(*columns: Cells) -> NDArray[np.int64]:

@@ -1,39 +1,59 @@
-"""Values that cannot be in the unit they were taken to be in.
+"""Units that nothing states, and values that cannot be in the unit they were taken to be in.
 
 One sensor that reads 90 °C is broken. A network whose sensors all do is reporting Fahrenheit.
+No message proposes one unit: only the user knows which is true.
 """
 
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 
 from rwis.errors import InputError
-from rwis.sources.columns.sensor import Column
-from rwis.sources.columns.units import QUANTITIES, US_UNITS
+from rwis.sources.columns.sensor import Column, unit_rule
+from rwis.sources.columns.units import QUANTITIES
 
 NETWORK = 3
 """So many stations are not all broken in the same way."""
-
-# By stored unit: another unit, and the span of ordinary weather in it.
-_RIVALS = {
-    "°C": (("°F", -40, 175), ("K", 220, 350)),
-    "hPa": (("inHg", 20, 32), ("kPa", 65, 108), ("Pa", 65_000, 108_000)),
-    "%": (("fraction", 0.02, 1),),
-    "": (("%", 2, 100),),
+_SPELL = timedelta(hours=10)
+"""Fog under 50 m, or a wind that stays between 0° and 36°, hardly lasts longer."""
+_USUAL = {
+    "temperature": "C, F, K, or 0.1C for tenths", "wind": "m/s, km/h, mph or kt", "grip": "fraction or %",
+    "pressure": "hPa, Pa, kPa or inHg", "visibility": "m, km, mi or ft", "precipitation": "mm/h or in/h",
+    "direction": "deg, or 10deg for tens", "humidity": "% or fraction", "elevation": "m or ft",
+}  # fmt: skip
+# By stored unit: other units, and the span of ordinary weather in each.
+_RIVALS: dict[str, dict[str, tuple[float, float]]] = {
+    "°C": {"Fahrenheit": (-40, 175), "kelvin": (220, 350), "tenths of a degree": (-400, 450)},
+    "hPa": {"inHg": (20, 32), "kPa": (65, 108), "tenths of a hPa": (6500, 10_800), "Pa": (65_000, 108_000)},
+    "%": {"fractions of 1": (0.02, 1)},
+    "": {"percent": (2, 100)},
 }
 
 
-def check_stated(columns: Sequence[Column]) -> None:
-    """Beside "Air Temp (°F)", a bare "Wind Speed" is hardly in m/s, and could be in mph or knots."""
-    american = next((column for column in columns if column.unit in US_UNITS), None)
-    for column in columns if american else ():
-        bare = column.numeric and column.unit is None and column.variable.unit in QUANTITIES
-        if american and bare and column.name != column.rule.to:
-            raise InputError(
-                f"{american.name!r} is in {american.unit}, but {column.name!r} states no unit; "
-                + _fix(column, "...")
-            )
+def state_units(quantities: Sequence[str]) -> str:
+    """The option that settles these quantities, and the mapping's equivalent."""
+    option = ",".join(f"{quantity}=UNIT" for quantity in quantities)
+    keys = ", ".join(f'{quantity} = "UNIT"' for quantity in quantities)
+    usual = "; ".join(f"{quantity}: {_USUAL[quantity]}" for quantity in quantities)
+    return f"give --units {option}, or put {keys} under [units] in a mapping file ({usual})"
+
+
+def check_settled(readings: pd.DataFrame, columns: Sequence[Column]) -> None:
+    bare = [c for c in columns if c.numeric and c.unit is None and c.rule.to in readings]
+    filled = [column for column in bare if readings[column.rule.to].notna().any()]
+    if units := dict.fromkeys(column.variable.unit for column in filled if column.unsettled):
+        # Columns under our own names are shown too, since the option holds for them as well.
+        shown = ", ".join(
+            f"{c.name!r} ({', '.join(f'{value:g}' for value in readings[c.rule.to].dropna().unique()[:3])})"
+            for c in filled
+            if c.variable.unit in units
+        )
+        raise InputError(
+            f"no unit is stated for {shown}; {state_units([QUANTITIES[unit] for unit in units])}. "
+            "A column in a unit of its own takes it in its name, in brackets"
+        )
 
 
 def check_values(readings: pd.DataFrame, columns: Sequence[Column], alone: bool) -> None:
@@ -41,29 +61,32 @@ def check_values(readings: pd.DataFrame, columns: Sequence[Column], alone: bool)
     doubted = {c.rule.to: c for c in columns if c.numeric and not c.vouched and c.rule.to in readings}
     for name, column in doubted.items():
         variable, values = column.variable, readings[name].to_numpy()
-        impossible = (values < variable.low) | (values > variable.high)
-        for rival, low, high in _RIVALS.get(variable.unit, ()) if impossible.any() else ():
-            telling = impossible & (values >= low) & (values <= high)
-            if telling.sum() < NETWORK or len(np.unique(values[telling])) < 2:
+        seen, impossible = ~np.isnan(values), (values < variable.low) | (values > variable.high)
+        rivals = _RIVALS.get(variable.unit, {}) if impossible.sum() >= NETWORK else {}
+        for low, high in rivals.values():
+            raw = (values - column.conversion[1]) / column.conversion[0]
+            fits = (raw >= low) & (raw <= high)
+            if len(np.unique(raw[impossible & fits])) < 2:
                 continue
-            seen = ~np.isnan(values)
-            shares = pd.Series(telling[seen]).groupby(readings["station"].array[seen]).mean()
+            shares = pd.Series((impossible & fits)[seen]).groupby(readings["station"].array[seen]).mean()
             network = (shares > 0.02).sum() >= max(NETWORK, (len(shares) + 1) / 2)
             # Too few stations to outvote a broken one, so nearly every value must fit the other unit.
             few = alone and len(shares) < NETWORK and column.unit is None and shares.min() > 0.5
-            if network or (few and ((values[seen] >= low) & (values[seen] <= high)).all()):
-                raise _refusal(
-                    column, rival, f"has values such as {np.median(values[telling]):g} at most stations"
-                )
-        if variable.name == "visibility" and column.unit is None:
-            seen = values >= 0
-            if (
-                seen.sum() >= 50
-                and 0 < np.quantile(values[seen], 0.99) <= 50
-                and _is_network(readings["station"][seen])
-            ):
-                raise _refusal(column, "mi", "is under 50 m at every station", "miles or km")
-    if {"air_temp", "dew_point"} <= doubted.keys() and "humidity" in readings:
+            if network or (few and fits[seen].all()):
+                typical = np.median(raw[impossible & fits])
+                likely = " or ".join(rival for rival, span in rivals.items() if span[0] <= typical <= span[1])
+                raise _refusal(column, f"has values such as {typical:g} at most stations", likely)
+        if column.unit is None and variable.name in ("visibility", "wind_dir") and (values > 0).sum() >= 10:
+            top, times = np.quantile(values[seen], 0.99), readings["time"][seen]
+            lasting = alone and times.max() - times.min() >= _SPELL and len(np.unique(values[seen])) > 3
+            widespread = seen.sum() >= 50 and readings["station"][seen].nunique() >= NETWORK
+            if variable.name == "visibility" and top <= 50 and (lasting or widespread):
+                raise _refusal(column, "is under 50 m at every station", "miles or km")
+            if variable.name == "wind_dir" and top <= 36 and lasting and column.name != name:
+                raise _refusal(column, "never passes 36", "tens of degrees")
+    if "humidity" in readings and all(
+        n in doubted and not doubted[n].unit for n in ("air_temp", "dew_point")
+    ):
         _check_humidity(readings.head(5000), doubted["air_temp"])
 
 
@@ -71,8 +94,6 @@ def _check_humidity(readings: pd.DataFrame, air: Column) -> None:
     """A winter's Fahrenheit passes for a summer's Celsius, but the humidity fits only one of them."""
     rows = readings[readings["air_temp"].between(-60, 130) & readings["dew_point"].between(-60, 130)]
     rows = rows[rows["humidity"].between(10, 95)]
-    if len(rows) < 20 or not _is_network(rows["station"]):
-        return
 
     def misfit(factor: float, zero: float) -> float:
         # The Magnus formula, with the constants of Alduchov and Eskridge (1996).
@@ -80,23 +101,18 @@ def _check_humidity(readings: pd.DataFrame, air: Column) -> None:
         humidity = 100 * np.exp(17.625 * (dew / (243.04 + dew) - dry / (243.04 + dry)))
         return float(np.median(np.abs(humidity - rows["humidity"])))
 
-    if misfit(1, 0) > max(2.5, 4 * misfit(1.8, 32)):
-        raise _refusal(air, "°F", "and the dew point do not give the humidity in °C")
+    if (
+        len(rows) >= 20
+        and rows["station"].nunique() >= NETWORK
+        and misfit(1, 0) > max(2.5, 4 * misfit(1.8, 32))
+    ):
+        raise _refusal(air, "and the dew point do not give the humidity in °C", "Fahrenheit")
 
 
-def _is_network(stations: "pd.Series[str]") -> bool:
-    return stations.nunique() >= NETWORK
-
-
-def _refusal(column: Column, unit: str, evidence: str, spoken: str | None = None) -> InputError:
-    spoken = spoken or {"°F": "Fahrenheit", "K": "kelvin", "fraction": "fractions of 1"}.get(unit, unit)
-    return InputError(f"{column.name!r} {evidence}, so it seems to be in {spoken}; {_fix(column, unit)}")
-
-
-def _fix(column: Column, unit: str) -> str:
-    quantity = QUANTITIES.get(column.variable.unit)
-    if quantity and column.unit is None:
-        mapped = f'put {quantity} = "{unit}" under [units]'
-    else:
-        mapped = f'put "{column.name}" = {{ to = "{column.rule.to}", unit = "{unit}" }} under [columns]'
-    return f"state the true unit in the header, in brackets, or {mapped} in a mapping file"
+def _refusal(column: Column, evidence: str, likely: str) -> InputError:
+    fix = (
+        f"correct the unit that was stated, or {unit_rule(column)}"
+        if column.unit
+        else state_units([QUANTITIES[column.variable.unit]])
+    )
+    return InputError(f"{column.name!r} {evidence}, so it seems to be in {likely}; {fix}")

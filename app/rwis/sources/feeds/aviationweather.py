@@ -10,7 +10,8 @@ import pandas as pd
 from rwis.errors import TooLargeError
 from rwis.sources.batch import Batch, join_stations
 from rwis.sources.columns.readings import Reader
-from rwis.sources.feeds.http import Provider, from_json, provider, stamp
+from rwis.sources.feeds.feed import Feed
+from rwis.sources.feeds.http import Provider, from_json, stamp
 from rwis.sources.feeds.settings import MetarSettings
 from rwis.sources.files.records import Record, record_table
 from rwis.sources.mapping import Mapping
@@ -19,6 +20,7 @@ RECORD_CAP = 400
 """A reply stops at so many reports, and does not say that it did."""
 _HOUR = timedelta(hours=1)
 _WINDOW = timedelta(hours=24)
+_KEPT = timedelta(days=15)
 _IDS_PER_REQUEST = 100
 _SMALLEST_BOX_DEGREES = 0.05
 _FIELDS = ("icaoId", "obsTime", "rawOb", "wxString", "precip")
@@ -27,12 +29,9 @@ _FIELDS = ("icaoId", "obsTime", "rawOb", "wxString", "precip")
 _Area = tuple[str, ...] | tuple[float, float, float, float]
 
 
-class MetarFeed:
+class MetarFeed(Feed[MetarSettings]):
     overlap = timedelta(hours=3)
-    history: timedelta | None = timedelta(days=15)
-
-    def __init__(self, settings: MetarSettings) -> None:
-        self.settings, self.name = settings, settings.name
+    history = _KEPT
 
     def stations(self) -> pd.DataFrame:
         """Those that have just reported. Each batch also carries its own."""
@@ -42,8 +41,8 @@ class MetarFeed:
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         ids = self.settings.stations
         groups: list[_Area] = [ids[at : at + _IDS_PER_REQUEST] for at in range(0, len(ids), _IDS_PER_REQUEST)]
-        since = max(since, datetime.now(UTC) - (self.history or _WINDOW))
-        with provider(self.settings) as service:
+        since = max(since, datetime.now(UTC) - _KEPT)
+        with Provider(self) as service:
             while since < until:
                 end = min(since + _WINDOW, until)
                 areas = [self.settings.bbox] if self.settings.bbox else groups

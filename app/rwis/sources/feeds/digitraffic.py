@@ -10,8 +10,9 @@ import pandas as pd
 from rwis.errors import RwisError
 from rwis.sources.batch import Batch, no_readings
 from rwis.sources.columns.readings import Reader
+from rwis.sources.feeds.feed import Feed
 from rwis.sources.feeds.geojson import feature_stations
-from rwis.sources.feeds.http import Provider, from_json, provider, stamp
+from rwis.sources.feeds.http import Provider, from_json, stamp
 from rwis.sources.feeds.settings import DigitrafficSettings
 from rwis.sources.files.records import Record, record_table
 from rwis.sources.mapping import Mapping
@@ -22,47 +23,40 @@ _SENSORS = {
     1: "air_temp", 3: "road_temp", 5: "road_temp_2", 7: "subsurface_temp", 8: "subsurface_temp_2",
     9: "dew_point", 10: "freeze_point", 11: "freeze_point_2", 16: "wind_speed", 17: "wind_gust",
     18: "wind_dir", 19: "pressure", 21: "humidity", 22: "precip_type", 23: "precip_rate", 25: "precip_type",
-    26: "visibility", 27: "surface_state", 28: "surface_state_2", 58: "visibility", 176: "grip",
+    26: "visibility", 27: "surface_state", 28: "surface_state_2", 58: "visibility",
+    101: "road_temp_3", 103: "subsurface_temp_3", 104: "freeze_point_3", 105: "surface_state_3",
+    111: "road_temp_4", 113: "subsurface_temp_4", 114: "freeze_point_4", 115: "surface_state_4",
+    # The remote sensors, on the mast.
+    172: "road_temp_5", 174: "surface_state_5", 176: "grip", 184: "surface_state_6", 186: "grip_2",
 }  # fmt: skip
-_ROAD = [
-    "sensor fault",
-    "dry",
-    "moist",
-    "wet",
-    "wet and salted",
-    "frost",
-    "snow",
-    "ice",
-    "chemically wet",
-    "slush",
-]
+_ROAD = ["sensor fault", "dry", "moist", "wet", "wet and salted", "frost", "snow", "ice", "chemically wet",
+         "slush"]  # fmt: skip
 _FORMS = ["none", "unidentified", "drizzle", "rain", "snow", "mixed", "mixed", "hail", "ice crystals",
           "snow grains", "graupel", "freezing drizzle", "freezing rain"]  # fmt: skip
 _CODES = {
     # Sensor 22 tells how much falls, and of the kind only whether it may be snow or sleet.
     22: dict(enumerate(["none", *["unidentified"] * 6])),
     25: dict(enumerate(_FORMS, 7)),
-    27: dict(enumerate(_ROAD)),
-    28: dict(enumerate(_ROAD)),
-}
+} | {sensor: dict(enumerate(_ROAD)) for sensor, name in _SENSORS.items() if name.startswith("surface_state")}
+_PROBE_OF_STATE = {105: 101, 115: 111}
+"""A station gives the code for a fault also for a probe that it does not have."""
 _VISIBILITY_KM = 26
-_UNITS: dict[Any, str] = {"temperature": "°C", "pressure": "hPa", "visibility": "m"}
 _HEADERS = {"Digitraffic-User": "rwis-monitor"}
 _KEPT = timedelta(hours=24)
 _STATIONS_PER_BATCH = 50
 _FAILURES_IN_A_ROW = 3
 
 
-class DigitrafficFeed:
+class DigitrafficFeed(Feed[DigitrafficSettings]):
     overlap = timedelta(hours=1)
-    history: timedelta | None = _KEPT
+    history = _KEPT
 
     def __init__(self, settings: DigitrafficSettings) -> None:
-        self.settings, self.name = settings, settings.name
-        self.url = settings.url.rstrip("/") + "/api/weather/v1/stations"
+        super().__init__(settings)
+        self.url = settings.url.rstrip("/") + "/api/weather/v2/stations"
 
     def stations(self) -> pd.DataFrame:
-        with provider(self.settings, _HEADERS) as service:
+        with Provider(self, _HEADERS) as service:
             return self._stations(service, self.settings.prefix)
 
     def _stations(self, service: Provider, prefix: str | None) -> pd.DataFrame:
@@ -83,10 +77,10 @@ class DigitrafficFeed:
         """History comes one station at a time, so only the last batch moves the watermark."""
         since = max(since, datetime.now(UTC) - _KEPT + timedelta(minutes=1))
         query = {"from": stamp(since), "to": stamp(until)}
-        mapping = Mapping(prefix=self.settings.prefix, decimal=".", units=_UNITS)
+        mapping = Mapping(prefix=self.settings.prefix, decimal=".")
         failure: RwisError | None = None
         failures = 0
-        with provider(self.settings, _HEADERS) as service:
+        with Provider(self, _HEADERS) as service:
             ids = self._stations(service, None)["station"].tolist() if since < until else []
             for first in range(0, len(ids), _STATIONS_PER_BATCH):
                 records: list[Record] = []
@@ -94,14 +88,14 @@ class DigitrafficFeed:
                     try:
                         url = f"{self.url}/{int(station)}/data/history"
                         records += service.get(
-                            url, from_json(station_records), query, absent=b'{"values": []}'
+                            url, from_json(station_records), query, absent=b'{"sensorValues": []}'
                         )
                         failures = 0
                     except RwisError as error:
                         failure, failures = type(error)(f"station {station}: {error}"), failures + 1
                         if failures == _FAILURES_IN_A_ROW:
                             break
-                table = record_table("JSON", records, ["station", "time", "air_temp"])
+                table = record_table("JSON", records, ["station", "time", "air_temp"], fixed_units=True)
                 yield from Reader(table, mapping).batches()
                 if failures == _FAILURES_IN_A_ROW:
                     break
@@ -116,10 +110,15 @@ def station_records(reply: Any) -> list[Record]:
     Of two sensors for one column, the higher id is the finer one and counts.
     """
     records: defaultdict[tuple[int, str], Record] = defaultdict(dict)
-    values = reply["values"] if "values" in reply else reply["sensorValues"]
+    values = reply["sensorValues"]
+    present = {entry["id"] for entry in values}
     for entry in sorted(values, key=lambda entry: entry["id"]):
         sensor, value = entry["id"], entry.get("value")
-        if sensor in _SENSORS and value is not None:
+        if (
+            sensor in _SENSORS
+            and value is not None
+            and (value or _PROBE_OF_STATE.get(sensor, sensor) in present)
+        ):
             record = records[entry["stationId"], entry["measuredTime"]]
             value = round(value * 1000, 4) if sensor == _VISIBILITY_KM else value
             record[_SENSORS[sensor]] = _CODES.get(sensor, {}).get(value, value)

@@ -4,17 +4,16 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import httpx
 import tenacity
 
 from rwis.errors import InputError, UnavailableError
 from rwis.sources import limits
-from rwis.sources.feeds.settings import Politeness
+from rwis.sources.feeds.feed import Feed
 
 Parsed = TypeVar("Parsed")
 
@@ -24,8 +23,9 @@ _TIMEOUTS_PER_REPLY = 5
 _turns: dict[str, threading.Lock] = {}
 _last_answer: dict[str, float] = {}
 
-# httpx logs each URL, and a vendor's URL may hold a key.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+# These log URLs and headers, which may hold a key.
+for _logger in ("httpx", "httpcore"):
+    logging.getLogger(_logger).setLevel(logging.WARNING)
 
 
 class PassingError(UnavailableError):
@@ -35,8 +35,24 @@ class PassingError(UnavailableError):
 
 
 class Provider:
-    def __init__(self, client: httpx.Client, settings: Politeness) -> None:
-        self.client, self.settings = client, settings
+    """A context manager for one feed's requests."""
+
+    def __init__(
+        self, feed: Feed[Any], headers: dict[str, str] | None = None, auth: tuple[str, str] | None = None
+    ) -> None:
+        self.feed, self.settings = feed, feed.settings
+        self.client = httpx.Client(
+            auth=auth,
+            headers=_HEADERS | (headers or {}),
+            timeout=self.settings.timeout_seconds,
+            follow_redirects=True,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.client.close()
 
     def get(
         self,
@@ -86,13 +102,20 @@ class Provider:
                 _last_answer[host] = time.monotonic()
 
     def _body(self, host: str, reply: httpx.Response) -> bytes:
+        # RFC 8594 and RFC 9745.
+        if (sunset := reply.headers.get("Sunset")) or reply.headers.get("Deprecation", "false") != "false":
+            self.feed.warning = (
+                f"{host} announces the end of the interface that this feed uses"
+                f"{f', on {sunset[:40]}' if sunset else ''}. Look for a newer release, or ask the provider."
+            )
         status = f"answered {reply.status_code} {reply.reason_phrase}"
         if reply.status_code in (408, 429) or reply.is_server_error:
             error, asked = PassingError(status), reply.headers.get("Retry-After", "")
             error.wait_seconds = float(asked) if asked.isdecimal() else 0
             raise error
         if not reply.is_success:
-            raise UnavailableError(f"{host} {status}; check the feed's settings")
+            doubted = "credentials and what they allow" if reply.status_code in (401, 403) else "settings"
+            raise UnavailableError(f"{host} {status}; check the feed's {doubted}")
         if "," in reply.headers.get("Content-Encoding", ""):
             raise UnavailableError(f"{host} packed its reply more than once")
         deadline = time.monotonic() + _TIMEOUTS_PER_REPLY * self.settings.timeout_seconds
@@ -109,14 +132,6 @@ class Provider:
         return bytes(body)
 
 
-@contextmanager
-def provider(settings: Politeness, headers: dict[str, str] | None = None) -> Iterator[Provider]:
-    with httpx.Client(
-        headers=_HEADERS | (headers or {}), timeout=settings.timeout_seconds, follow_redirects=True
-    ) as client:
-        yield Provider(client, settings)
-
-
 def from_json(read: Callable[[Any], Parsed]) -> Callable[[bytes], Parsed]:
     """A parser for a JSON reply. No content is an empty list."""
 
@@ -124,7 +139,9 @@ def from_json(read: Callable[[Any], Parsed]) -> Callable[[bytes], Parsed]:
         try:
             return read(json.loads(body or b"[]"))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise PassingError(f"sent JSON that is cut short or of another shape ({error!r:.80})") from None
+            raise PassingError(
+                f"sent JSON that is cut short or of another shape ({type(error).__name__})"
+            ) from None
 
     return parse
 

@@ -1,35 +1,37 @@
 """The Iowa Environmental Mesonet: road weather stations, and airports as references."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from rwis.errors import InputError
 from rwis.sources.batch import Batch, join_batches
+from rwis.sources.feeds.feed import Feed
 from rwis.sources.feeds.geojson import feature_stations
-from rwis.sources.feeds.http import PassingError, from_json, provider, stamp
-from rwis.sources.feeds.settings import IemAsosSettings, IemRwisSettings
+from rwis.sources.feeds.http import PassingError, Provider, from_json, stamp
+from rwis.sources.feeds.settings import IemSettings, other_road_feeds
 from rwis.sources.mapping import Mapping
 from rwis.sources.read import IEM_NO_RESULTS, read_body
 
 _WINDOW = timedelta(days=5)
+_ABANDONED = timedelta(days=90)
 _LOWEST_M = -450
 """IEM writes an unknown elevation as null, or as -99 or -999."""
 
 
-class _IemFeed:
+class _IemFeed(Feed[IemSettings]):
     script: ClassVar[str]
     query: ClassVar[dict[str, str]]
     kind: ClassVar[str]
     overlap = timedelta(hours=6)
-    history: timedelta | None = None
 
-    def __init__(self, settings: IemRwisSettings | IemAsosSettings) -> None:
-        self.settings, self.name = settings, settings.name
+    def __init__(self, settings: IemSettings) -> None:
+        super().__init__(settings)
         self.url = settings.url.rstrip("/")
         self.prefix = settings.network if settings.prefix is None and self.kind == "awos" else settings.prefix
+        self.advice = other_road_feeds(settings.network[:2]) if self.kind == "rwis" else "Check the network"
 
     def stations(self) -> pd.DataFrame:
         def facts(properties: Any) -> dict[str, Any]:
@@ -41,14 +43,18 @@ class _IemFeed:
                 "kind": self.kind,
             }
 
-        parse = from_json(lambda reply: feature_stations(reply["features"], facts, self.name, self.prefix))
-        with provider(self.settings) as iem:
-            stations = iem.get(f"{self.url}/geojson/network/{self.settings.network}.geojson", parse)
-        if stations.empty:
-            raise InputError(
-                f"IEM lists no stations in {self.settings.network}; check the state or the network"
-            )
-        return stations
+        def read(reply: Any) -> pd.DataFrame:
+            features, network = reply["features"], self.settings.network
+            # A station that still reports has no end to its archive.
+            ends = [str(feature["properties"].get("archive_end") or "9999")[:10] for feature in features]
+            if not features:
+                raise InputError(f"IEM lists no stations in {network}. {self.advice}.")
+            if max(ends) < f"{datetime.now(UTC) - _ABANDONED:%Y-%m-%d}":
+                raise InputError(f"IEM has had no readings in {network} since {max(ends)}. {self.advice}.")
+            return feature_stations(features, facts, self.name, self.prefix)
+
+        with Provider(self) as iem:
+            return iem.get(f"{self.url}/geojson/network/{self.settings.network}.geojson", from_json(read))
 
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         """A reply can stop at any line and still look whole, but it is sorted by time.
@@ -57,7 +63,7 @@ class _IemFeed:
         replies agree that it is.
         """
         doubted = False
-        with provider(self.settings) as iem:
+        with Provider(self) as iem:
             while since < until:
                 end = min(since + _WINDOW, until)
                 query = self.query | {

@@ -1,88 +1,103 @@
-"""The feeds that can be configured, and the one interface behind which they all stand.
+"""The feeds that can be configured, and the table of them.
 
 Settings import this module, so a feed's own module loads only when the feed is opened.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from datetime import datetime, timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Protocol, Self, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, cast
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    StringConstraints,
+    model_validator,
+)
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-    from rwis.sources.batch import Batch
+    from rwis.sources.feeds.feed import Feed
 
 IEM_URL = "https://mesonet.agron.iastate.edu"
+IEM_ROAD_STATES = (
+    "AK AR AZ CO CT DE GA IA ID IL IN KS KY MA MD ME MI MN MO MT ND NE NH NM NV OH OR PA SC SD UT VA VT WA "
+    "WI WV WY"
+)
+
+
+def _divides_the_hour(minutes: int) -> int:
+    if 60 % minutes:
+        raise ValueError("must divide the hour, as 5, 10, 15, 20, 30 and 60 do")
+    return minutes
+
 
 Url = Annotated[str, StringConstraints(pattern=r"^https?://[^\s/]+\S*$")]
 Prefix = Annotated[str, StringConstraints(pattern=r"^[\w.-]{0,40}:?$")]
 Network = Annotated[str, StringConstraints(pattern=r"^\w{1,40}$", to_upper=True)]
+Minutes = Annotated[int, Field(ge=1, le=60), AfterValidator(_divides_the_hour)]
 
 
-class Feed(Protocol):
-    """Failures are raised as `RwisError`, after the retries. Batches yielded before one stay good."""
+class CommonSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
-    name: str
-    overlap: timedelta
-    """How far before the watermark to read again, because rows arrive late."""
-    history: timedelta | None
-    """How far back the provider keeps readings; None for years."""
+    opener: ClassVar[str]
+    """The feed's class, as `module:name` within this package."""
+    least_minutes: ClassVar[int] = 1
+    """Pulling more often finds nothing new, or passes the provider's limits."""
 
-    def stations(self) -> pd.DataFrame:
-        """A stations table, with this feed's name as `source`. It may be empty."""
-
-    def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
-        """From `since` up to but not including `until`, oldest first."""
-
-
-class Politeness(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+    name: str = Field("", max_length=80, description="Names the feed and its watermark.")
+    prefix: Prefix | None = Field(None, description="Put before each station id, with a colon.")
+    every_minutes: Minutes | None = None
     timeout_seconds: float = Field(120, gt=0, description="The longest silence within a request.")
     attempts: int = Field(4, ge=1, le=10)
     backoff_seconds: float = Field(2, ge=0, description="The first wait before a retry; it then doubles.")
     pause_seconds: float = Field(1.1, ge=0, description="The least time between requests to the host.")
 
-
-class _Settings(Politeness):
-    opener: ClassVar[str]
-    """The feed's class, as `module:name` within this package."""
-
-    name: str = Field("", max_length=80, description="Names the feed and its watermark.")
-    prefix: Prefix | None = Field(None, description="Put before each station id, with a colon.")
-
     @model_validator(mode="before")
     @classmethod
     def _named(cls, given: object) -> object:
         if isinstance(given, dict) and not given.get("name"):
-            name = str(given.get("network", "")).upper() or cls.model_fields["type"].default
+            network = given.get("network", "") if issubclass(cls, IemSettings) else ""
+            name = str(network).upper() or cls.model_fields["type"].default
             return given | {"name": name}
         return given
 
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if (self.every_minutes or 60) < self.least_minutes:
+            raise ValueError(f"every_minutes must be at least {self.least_minutes} for this provider")
+        return self
 
-class IemRwisSettings(_Settings):
-    opener = "iem:RwisFeed"
-    type: Literal["iem_rwis"] = "iem_rwis"
+
+class ArchiveSettings(CommonSettings):
+    backfill_days: int = Field(400, ge=0, le=3660, description="A year shows drift in every season.")
+
+
+class IemSettings(ArchiveSettings):
+    least_minutes = 10
     network: Network
     url: Url = IEM_URL
 
 
-class IemAsosSettings(_Settings):
+class IemRwisSettings(IemSettings):
+    opener = "iem:RwisFeed"
+    type: Literal["iem_rwis"] = "iem_rwis"
+
+
+class IemAsosSettings(IemSettings):
     """Its ids take the network as their prefix by default, since IEM's are unique only within one."""
 
     opener = "iem:AsosFeed"
     type: Literal["iem_asos"] = "iem_asos"
-    network: Network
-    url: Url = IEM_URL
 
 
-class MetarSettings(_Settings):
+class MetarSettings(CommonSettings):
+    least_minutes = 5
     opener = "aviationweather:MetarFeed"
     type: Literal["metar"] = "metar"
     stations: tuple[Annotated[str, StringConstraints(pattern=r"^\w{3,5}$", to_upper=True)], ...] = ()
@@ -96,7 +111,8 @@ class MetarSettings(_Settings):
         return self
 
 
-class DigitrafficSettings(_Settings):
+class DigitrafficSettings(CommonSettings):
+    least_minutes = 5
     opener = "digitraffic:DigitrafficFeed"
     type: Literal["digitraffic"] = "digitraffic"
     stations: tuple[int, ...] = Field((), description="All stations if empty.")
@@ -104,40 +120,91 @@ class DigitrafficSettings(_Settings):
     pause_seconds: float = Field(0.2, ge=0)
 
 
-class _ExportSettings(_Settings):
+class SynopticSettings(ArchiveSettings):
+    least_minutes = 5
+    opener = "synoptic:SynopticFeed"
+    type: Literal["synoptic"] = "synoptic"
+    token: SecretStr = Field(min_length=1)
+    state: (
+        Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2}(,[A-Za-z]{2})*$", to_upper=True)] | None
+    ) = None
+    network: Annotated[str, StringConstraints(pattern=r"^[\w ,!-]+$"), BeforeValidator(str)] | None = None
+    stations: tuple[Annotated[str, StringConstraints(pattern=r"^[\w-]+$", to_upper=True)], ...] = ()
+    kind: Literal["rwis", "awos"] = Field("rwis", description="awos makes every station a reference.")
+    url: Url = "https://api.synopticdata.com"
+    backfill_days: int = Field(0, ge=0, le=3660, description="Off by default: Synoptic meters its use.")
+
+    @model_validator(mode="after")
+    def _selected(self) -> Self:
+        if not (self.state or self.network or self.stations):
+            raise ValueError("give state, network or stations")
+        return self
+
+
+class DatexSettings(CommonSettings):
+    opener = "datex:DatexFeed"
+    type: Literal["datex"] = "datex"
+    url: Url = Field(repr=False)
+    sites_url: Url | None = Field(None, repr=False)
+    username: str | None = None
+    password: SecretStr = SecretStr("")
+    every_minutes: Minutes | None = Field(10, description="A publication holds only the latest readings.")
+
+
+class ExportSettings(CommonSettings):
     mapping: Path | None = None
     timezone: str | None = None
     stations_file: Path | None = None
 
 
-class FolderSettings(_ExportSettings):
+class FolderSettings(ExportSettings):
     opener = "exports:FolderFeed"
     type: Literal["folder"] = "folder"
     path: Path
     pattern: str = Field("*", pattern=r"^[^/]")
 
 
-class UrlSettings(_ExportSettings):
+class UrlSettings(ExportSettings):
     opener = "exports:UrlFeed"
     type: Literal["url"] = "url"
     url: Url = Field(repr=False)
 
 
 FeedSettings = Annotated[
-    IemRwisSettings | IemAsosSettings | MetarSettings | DigitrafficSettings | FolderSettings | UrlSettings,
+    IemRwisSettings
+    | IemAsosSettings
+    | MetarSettings
+    | DigitrafficSettings
+    | SynopticSettings
+    | DatexSettings
+    | FolderSettings
+    | UrlSettings,
     Field(discriminator="type"),
 ]
 
 
+def other_road_feeds(state: str) -> str:
+    """What would serve a state whose road stations the Mesonet lacks."""
+    return (
+        f'Its road stations may be had from a [[feeds]] table with type = "synoptic" and state = "{state}", '
+        'or from your vendor, by type = "folder" or "url" or by push; and its airports with '
+        f'type = "iem_asos" and network = "{state}_ASOS"'
+    )
+
+
 def state_feeds(state: str, url: str | None = None) -> list[FeedSettings]:
     """A US state's road weather stations, and its airports as references."""
+    if (state := state.upper()) not in IEM_ROAD_STATES.split():
+        raise ValueError(
+            f"the Iowa Environmental Mesonet has no road network for {state}. {other_road_feeds(state)}"
+        )
     return [
         IemRwisSettings(network=f"{state}_RWIS", url=url or IEM_URL),
         IemAsosSettings(network=f"{state}_ASOS", url=url or IEM_URL),
     ]
 
 
-def open_feed(settings: FeedSettings) -> Feed:
+def open_feed(settings: FeedSettings) -> Feed[Any]:
     """Makes no request yet, and holds nothing that needs closing."""
     module, name = settings.opener.split(":")
-    return cast(Feed, getattr(import_module(f"rwis.sources.feeds.{module}"), name)(settings))
+    return cast("Feed[Any]", getattr(import_module(f"rwis.sources.feeds.{module}"), name)(settings))

@@ -8,7 +8,9 @@ from datetime import datetime, timedelta
 from functools import partial
 from itertools import islice
 from typing import IO
+from xml.etree.ElementTree import Element
 
+from defusedxml.ElementTree import ParseError, iterparse
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from rwis.errors import InputError
@@ -17,6 +19,7 @@ from rwis.sources.files.table import CHUNK_ROWS, HEAD_LINES, Chunk, Opener, Tabl
 from rwis.sources.mapping import Shape
 
 _CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})""")
+_LEAST_CELL_BYTES = len('<c t="s"><v>0</v></c>')
 _AS_CSV = "save the sheet as CSV"
 
 
@@ -33,7 +36,15 @@ def excel_tables(opener: Opener, shape: Shape) -> Iterator[Table]:
                 if sheet.height:
                     head = list(islice(_rows(sheet), HEAD_LINES))
                     yield headed_table(f"Excel sheet {name!r}", head, shape, partial(_chunks, sheet))
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except (
+            CalamineError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            RuntimeError,
+            ParseError,
+            ValueError,
+        ) as error:
             raise InputError(f"this is not an Excel workbook that can be read ({error})") from None
 
 
@@ -60,6 +71,34 @@ def _check_size(raw: IO[bytes]) -> None:
                         place = sum((letter - 64) * 26**n for n, letter in enumerate(reversed(letters)))
                         rows, columns = max(rows, int(digits)), max(columns, place)
                     limits.within(rows * columns, limits.SHEET_CELLS, "cells in a sheet", _AS_CSV)
+        _check_texts(archive, unpacked)
+
+
+def _check_texts(archive: zipfile.ZipFile, unpacked: int) -> None:
+    """A workbook stores a text once, but reading it makes a copy for each cell that shows it."""
+    names = [name for name in archive.namelist() if name.lower().endswith(".xml")]
+    lengths = [
+        len("".join(text.itertext()).encode())
+        for name in names
+        for text in _elements(archive, name, "sst", "si")
+    ]
+    if max(lengths, default=0) * (unpacked // _LEAST_CELL_BYTES) <= limits.WORKBOOK_BYTES:
+        return
+    for name in names:
+        total = 0
+        for cell in _elements(archive, name, "worksheet", "c"):
+            if cell.get("t") == "s" and (index := cell.findtext("{*}v", "").strip()).isdecimal():
+                total += sum(lengths[int(index) : int(index) + 1])
+                limits.within(total, limits.WORKBOOK_BYTES, "bytes of text in a sheet's cells", _AS_CSV)
+
+
+def _elements(archive: zipfile.ZipFile, name: str, root: str, tag: str) -> Iterator[Element]:
+    with archive.open(name) as stream:
+        events = iterparse(stream, ("start", "end"))
+        for event, element in events if next(events)[1].tag.rpartition("}")[2] == root else ():
+            if event == "end" and (found := element.tag.rpartition("}")[2]) in (tag, "row"):
+                yield from [element] * (found == tag)
+                element.clear()
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rwis.sources.columns.cells.numbers import plain_number
-from rwis.sources.files.records import Record
+from rwis.sources.files.records import DEPTH, Record
 from rwis.weather.variables import ERROR_SUFFIX
 
 
@@ -33,7 +33,11 @@ _SCALED = {
     "essPressureSensorAtmosphericPressure": _Scaled("pressure", 0.1, 65535),
     "essVisibility": _Scaled("visibility", 0.1, 1_000_001),
     "essPrecipRate": _Scaled("precip_rate", 0.36, 65535),
+    "pavementSensorFrictionCoefficient": _Scaled("grip", 0.01, 101),
 }
+MARKERS = {one.variable: (one.missing, one.missing * one.scale) for one in _SCALED.values()}
+"""Each variable's missing marker, raw and in the stored unit: exports pass both on."""
+_NO_DEPTH_CM = 1001
 # Each enumeration counts from 1. Its words are ones that the categories know.
 _SURFACE = ["other", "error", "dry", "trace moisture", "wet", "chemically wet", "ice warning", "ice watch",
             "snow warning", "snow watch", "absorption", "dew", "frost",
@@ -51,7 +55,7 @@ _SENSOR_ERRORS = {"essPavementSensorError": "road_temp", "essSubSurfaceSensorErr
 _FAULTS: dict[float | None, str] = {3: "no response", 4: "cut cable", 5: "short circuit", 6: "dirty lens"}
 """1 is other, which many healthy devices send, and 2 is none."""
 _MOST_SENSORS = 99
-_OBJECT = re.compile(r"(ess|windSensor)[A-Z]")
+_OBJECT = re.compile(r"(ess|windSensor|pavementSensor)[A-Z]")
 
 
 def is_raw(record: Record) -> bool:
@@ -89,5 +93,7 @@ def _put(decoded: Record, name: str, index: str, value: object) -> None:
         decoded[variable + suffix] = (
             words[int(number) - 1] if number and number in range(1, len(words) + 1) else value
         )
+    elif name == "essSubSurfaceSensorDepth" and number is not None and 0 <= number < _NO_DEPTH_CM:
+        decoded.setdefault(DEPTH, {})["subsurface_temp" + suffix] = number / 100
     elif name in _SENSOR_ERRORS:
         decoded[_SENSOR_ERRORS[name] + suffix + ERROR_SUFFIX] = _FAULTS.get(number)

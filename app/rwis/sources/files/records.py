@@ -13,6 +13,8 @@ from rwis.sources import limits
 from rwis.sources.files.table import Chunk, Table
 
 Record = dict[str, Any]
+DEPTH: Any = object()
+"""Under this key a decoder puts how many metres below the surface a record's sensors lie, by column."""
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -37,8 +39,15 @@ def json_documents(body: bytes) -> list[Any]:
     return documents
 
 
-def record_table(format: str, records: Sequence[Record], always: Sequence[str] = ()) -> Table:
-    keys = list(dict.fromkeys([*always, *(key for record in records for key in record)]))
+def record_table(
+    format: str, records: Sequence[Record], always: Sequence[str] = (), fixed_units: bool = False
+) -> Table:
+    keys = [
+        key
+        for key in dict.fromkeys([*always, *(key for record in records for key in record)])
+        if key is not DEPTH
+    ]
+    depths = {line: record[DEPTH] for line, record in enumerate(records, 1) if DEPTH in record}
 
     def read(places: Sequence[int], start: int) -> Iterator[Chunk]:
         cells = {
@@ -47,7 +56,7 @@ def record_table(format: str, records: Sequence[Record], always: Sequence[str] =
         }
         yield Chunk(cells, np.arange(1, len(records) + 1))
 
-    return Table(format, [_text(key) or "" for key in keys], read)
+    return Table(format, [_text(key) or "" for key in keys], read, fixed_units=fixed_units, depths=depths)
 
 
 def _text(value: object) -> str | None:

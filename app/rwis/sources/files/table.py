@@ -51,6 +51,10 @@ class Table:
     """The lines before the header."""
     delimiter: str = ""
     notes: list[str] = field(default_factory=list)
+    fixed_units: bool = False
+    """Whether a standard or a provider settles the units, so that no value casts doubt on them."""
+    depths: dict[int, dict[str, float]] = field(default_factory=dict)
+    """By line and column: how many metres below the surface that sensor lies."""
 
     def __post_init__(self) -> None:
         limits.within(len(self.header), limits.COLUMNS, "columns", "remove those that are not needed")

@@ -18,6 +18,13 @@ _CLOCK = re.compile(
 _NUMERIC = re.compile(r"(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
 _YEAR_FIRST = re.compile(r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", re.IGNORECASE)
+_RUN_TOGETHER = re.compile(r"^(\d+[/.-]\w+[/.-]\d+[ T]\d\d)(\d\d)(?!\d)")
+_DATE_HOUR = re.compile(r"(19[89]|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
+AMERICAN_ZONES = {
+    f"{zone}{season}T": f"-{hours - (season == 'D'):02}:00"
+    for zone, hours in {"E": 5, "C": 6, "M": 7, "P": 8, "AK": 9, "H": 10}.items()
+    for season in "SD"
+}
 _EXCEL_EPOCH = datetime.fromisoformat("1899-12-30")
 
 
@@ -58,6 +65,27 @@ def date_orders(texts: Iterable[str]) -> tuple[dict[str, str], str | None]:
     return shown, either
 
 
+def as_clocks(texts: list[str]) -> list[str]:
+    """Times of day beside a date. Bare numbers are hours, unless longer ones show minutes or seconds too."""
+    matches = [re.fullmatch(r"(\d{1,6})( ?[A-Za-z]{1,5})?", text) for text in texts]
+    width = max(((len(match[1]) + 1) // 2 * 2 for match in matches if match), default=2)
+    return [
+        ":".join(re.findall("..", match[1].zfill(width).ljust(4, "0"))) + (match[2] or "") if match else text
+        for text, match in zip(texts, matches, strict=True)
+    ]
+
+
+def without_date_hours(texts: list[str]) -> list[str]:
+    """2026011300 is a date and hour, or Unix seconds in 2034. Few of the latter make a valid date."""
+    tens = [text for text in texts if len(text) == 10 and text.isdecimal()]
+    dates = {text for text in tens if _DATE_HOUR.fullmatch(text)}
+    # A time or two prove little, so the Unix reading stands unless it lies in the future.
+    ahead = all(int(text) > datetime.now(UTC).timestamp() + 2 * 86_400 for text in tens[:3])
+    if len(dates) > 0.75 * len(tens) and (len(dates) >= 3 or ahead):
+        return [text + "00" if text in dates else text for text in texts]
+    return texts
+
+
 def parse_time(
     text: str, order: str, zone: tzinfo | None = None, format: str | None = None
 ) -> datetime | None:
@@ -69,6 +97,7 @@ def parse_time(
             return _counted(text.replace(",", "."))
         with suppress(ValueError):
             return datetime.fromisoformat(text)
+        text = _RUN_TOGETHER.sub(r"\1:\2", text)
         clock = _CLOCK.search(text) if " " in text or "T" in text or "_" in text else None
         day = _day(_WEEKDAY.sub("", text[: clock.start()] if clock else text), order)
         return _at(day, clock, zone) if clock else day
@@ -78,8 +107,11 @@ def parse_time(
 
 def _counted(text: str) -> datetime:
     """A number: 202401020300, Unix seconds or milliseconds, or Excel's days."""
-    if len(text) in (8, 10, 12, 14) and text.isdigit() and text.startswith(("19", "20")):
-        return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+    if len(text) in (8, 12, 14) and text.isdigit() and text.startswith(("19", "20")):
+        hour, minute, second = (int(text[at : at + 2] or 0) for at in (8, 10, 12))
+        if hour > 24:
+            raise ValueError
+        return datetime.fromisoformat(text[:8]).replace(minute=minute, second=second) + timedelta(hours=hour)
     number = float(text)
     if number < 100_000:
         return _EXCEL_EPOCH + timedelta(seconds=round(number * 86_400))

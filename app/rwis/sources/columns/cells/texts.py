@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rwis.sources import limits
-from rwis.sources.batch import LISTED, Problem, Skipped
+from rwis.sources.batch import LISTED, Problem, Skipped, Spellings
 from rwis.sources.files.table import Cells
 from rwis.weather.sensors import Mask
 
@@ -51,13 +51,15 @@ def free_text(cells: Cells, absent: Callable[[str], bool] = lambda text: not tex
     return spread([None if absent(text) else text[: limits.TEXT_CHARACTERS] for text in texts], places)
 
 
-def station_ids(cells: Cells) -> Cells:
+def station_ids(cells: Cells, spellings: Spellings) -> Cells:
     """Null where a cell cannot be an id. A spreadsheet's 101.0 is the station 101."""
     texts, places = distinct(cells)
     blank = "nan" if pa.types.is_floating(cells.type) else ""
     ids = [re.sub(r"^(\d+)\.0+$", r"\1", text) if "." in text else text for text in texts]
     usable = [len(text) <= limits.ID_CHARACTERS and text != blank and _WORD.search(text) for text in ids]
-    return spread([text if fine else None for text, fine in zip(ids, usable, strict=True)], places)
+    return spread(
+        [spellings.of(text) if fine else None for text, fine in zip(ids, usable, strict=True)], places
+    )
 
 
 def left_out(bad: Mask, cells: Cells, lines: NDArray[np.int64], column: str, reason: str) -> Skipped:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rwis.errors import InputError
-from rwis.sources.columns.cells.dates import date_orders, parse_time, zone_named
+from rwis.sources.columns.cells.dates import date_orders, parse_time, without_date_hours, zone_named
 from rwis.sources.columns.cells.texts import distinct
 from rwis.sources.files.table import Cells
 from rwis.sources.mapping import Mapping
@@ -93,6 +93,7 @@ class Clock:
     def _slowly(self, cells: Cells) -> tuple[Micros, Mask]:
         texts, places = distinct(cells)
         format = self.mapping.time_format
+        texts = texts if format else without_date_hours(texts)
         order = self._order if not format and any(date_orders(texts)) else self.mapping.date_order or "dmy"
         times = [parse_time(text[:80], order, self.zone, format) for text in texts]
         micros = np.array([_NO_TIME if time is None else _micros(time) for time in times], np.int64)
