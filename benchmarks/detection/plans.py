@@ -10,13 +10,17 @@ from rwis.evaluation.trial.network import Network
 LADDER_SIZES = (0.5, 1.0, 1.5, 2.0, 3.0, 4.0)
 LADDER_SHAPES = ("step", "wrong_scale", "turned")
 _WEEK = 168
+_LEFT_OUT = ("silence", "ages")
+"""No wrong reading; and a drift that takes longer than these faults last."""
 
 
 def mixed(network: Network, rng: np.random.Generator) -> list[Fault]:
     """Every shape in turn, on half of the sensors: 1.5 to 5 tolerances either way, for 2 to 21 days."""
     faults = []
     for variable, rows in _by_variable(network, rng):
-        names = [name for name, shape in SHAPES.items() if variable in shape.variables and name != "silence"]
+        names = [
+            name for name, shape in SHAPES.items() if variable in shape.variables and name not in _LEFT_OUT
+        ]
         for row, shape in zip(rows[: len(rows) // 2], cycle(rng.permutation(names).tolist())):
             size = rng.choice([-1, 1]) * np.exp(rng.uniform(np.log(1.5), np.log(5)))
             faults += _place(network, row, shape, int(rng.integers(48, 3 * _WEEK)), float(size), rng)

@@ -1,4 +1,7 @@
+import base64
 import os
+import secrets
+import shlex
 import signal
 import sys
 import tempfile
@@ -24,6 +27,10 @@ The token is an admin's, and lasts for this run. Try an operator's action with i
   curl -H 'Authorization: Bearer {token}' '{url}/incidents'
   curl -X POST -H 'Authorization: Bearer {token}' {url}/incidents/{incident}/acknowledge
 
+The pages Register and Report run a maintenance programme. To measure detection on this network:
+
+  RWIS_DATABASE_URL={database} rwis trial
+{tickets}
 New readings arrive every hour. Ctrl-C stops the demo and deletes its data."""
 
 
@@ -33,6 +40,9 @@ def demo(
     browse: Annotated[
         bool, typer.Option("--open/--no-open", help="Open the dashboard, if run from a desktop's terminal.")
     ] = True,
+    webhook: Annotated[
+        str | None, typer.Option(metavar="URL", help="Post the incidents' events to a receiver of yours.")
+    ] = None,
 ) -> None:
     """Serve a simulated network with faults, trained and scored.
 
@@ -49,7 +59,9 @@ def demo(
 
     # So that the scratch folder goes, also when the demo is stopped before it serves.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    token = new_token()
+    if webhook and not webhook.startswith(("http://", "https://")):
+        raise typer.BadParameter("it starts with http:// or https://", param_hint="--webhook")
+    token, secret = new_token(), f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     with (
         running.bound("127.0.0.1", port) as listener,
         tempfile.TemporaryDirectory(prefix="rwis-demo-") as scratch,
@@ -57,6 +69,7 @@ def demo(
         settings = Settings.only(
             database_url=f"sqlite:///{Path(scratch, 'demo.db')}",
             model_dir=Path(scratch, "models"),
+            channels={"demo": {"url": webhook, "secret": secret}} if webhook else {},
             log_format="text",
             log_level="warning",
         )
@@ -68,6 +81,8 @@ def demo(
             with Service(settings, database).read() as context:
                 worst = [incident.id for incident in list_incidents(context, IncidentQuery(limit=1)).items]
             facts = {"stations": STATIONS, "faults": len(network.faults), "incident": next(iter(worst), 1)}
+            facts["database"] = shlex.quote(settings.database_url.get_secret_value())
+            facts["tickets"] = f"\nEvents go to your webhook, signed with {secret}\n" if webhook else ""
             url = running.address(listener)
             dashboard = running.sign_in_link(url, token)
             listener.listen()

@@ -84,6 +84,12 @@ def _wander(span: Span) -> NDArray[np.float64]:
     return np.asarray(span.true + span.error * walk / np.sqrt(np.mean(walk**2)))
 
 
+def _ages(span: Span) -> NDArray[np.float64]:
+    """An error that grows to its size by uneven steps, about one in three days: a gamma process."""
+    wear = np.cumsum(span.rng.gamma(1 / 72, size=len(span.true)))
+    return np.asarray(span.true + span.error * wear / wear[-1])
+
+
 def _overheats(span: Span) -> NDArray[np.float64]:
     """A broken radiation shield: too warm whenever the day is warmer than its mean."""
     warmth = np.maximum(span.true - lagging(span.true, 24), 0)
@@ -101,8 +107,6 @@ def _instead(value: float | str, share: float, hours: int) -> Callable[[Span], N
 
 SCALE_STEP = 1.25
 """What one tolerance multiplies a wind by."""
-CREEP_REACH = 1.5
-"""A creep's last error, as a multiple of its size."""
 _TEMPERATURES = ("air_temp", "dew_point", "road_temp")
 _LIVELY = (*_TEMPERATURES, "humidity", "pressure")
 _LEVELS = (*_LIVELY, "subsurface_temp")
@@ -112,7 +116,8 @@ SHAPES = {
     "step": Shape("offset", _LEVELS, lambda s: s.true + s.error),
     "loose_contact": Shape("offset", _LEVELS, lambda s: s.true + 1.5 * s.error * s.spells(0.5, 5)),
     "overheats": Shape("offset", ("air_temp",), _overheats),
-    "creep": Shape("drift", _LEVELS, lambda s: s.true + CREEP_REACH * s.error * s.progress**2),
+    "creep": Shape("drift", _LEVELS, lambda s: s.true + 1.5 * s.error * s.progress**2),
+    "ages": Shape("drift", _LEVELS, _ages),
     "wander": Shape("drift", _LEVELS, _wander),
     "stretched": Shape("gain", _TEMPERATURES, lambda s: s.true + 0.2 * s.size * (s.true - s.before.mean())),
     "sluggish": Shape("clock", _TEMPERATURES, lambda s: lagging(s.true, 3 * abs(s.size))),

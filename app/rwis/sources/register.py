@@ -51,7 +51,11 @@ def _rows(table: Table, roles: dict[int, str]) -> dict[int, dict[str, Any]]:
             raise InputError(f"Line {problem.line} {problem.reason}.")
         columns = {role: chunk.cells[place].to_pylist() for place, role in roles.items()}
         for at, line in enumerate(chunk.lines.tolist()):
-            texts = {role: str(cells[at]).strip() for role, cells in columns.items() if cells[at] is not None}
+            texts = {
+                role: str(cells[at]).replace("\xa0", " ").strip()
+                for role, cells in columns.items()
+                if cells[at] is not None
+            }
             if _ROUNDED.fullmatch(texts.get("serial", "")):
                 raise InputError(
                     f"Line {line}: a spreadsheet has rounded the serial number to {texts['serial']}. "

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from rwis.detection.alerts.incidents import group_alerts
 from rwis.detection.alerts.sentences import explain
 from rwis.evaluation.plots import map_figure
 from rwis.evaluation.report import Section, write_report
 from rwis.evaluation.trial.plan import SIZES, size_of
 from rwis.evaluation.trial.running import Trial
-from rwis.evaluation.trial.scoring import NO_CATCH
 from rwis.weather.grid import time_of
 from rwis.weather.units import UnitSystem, display
 from rwis.weather.variables import VARIABLES
@@ -26,13 +26,16 @@ _MOST_LISTED = 500
 
 
 def summary(trial: Trial) -> str:
-    faults, raised = trial.faults, [alert for alert in trial.alerts if alert.kind not in NO_CATCH]
-    caught = faults[faults["caught"]]
+    faults, raised = trial.faults, [alert for alert in trial.alerts if alert.about_readings]
+    caught, large = faults[faults["caught"]], faults[~(faults["tolerances"] < _SIZE_STEPS[1])]
     soon = f", half of those within {caught['hours_to_alert'].median():.0f} hours" if len(caught) else ""
     return (
         f"Caught {len(caught):,} of {len(faults):,} seeded faults ({len(caught) / len(faults):.0%}){soon}. "
-        f"The untouched history raises {len(raised):,} alerts about wrong readings, "
-        f"{len(raised) / trial.sensors['years'].sum():.1f} per sensor and year."
+        f"Without the smallest errors, such as air under {_SIZE_STEPS[1]} °C, "
+        f"{large['caught'].sum():,} of {len(large):,}. "
+        f"The untouched history raises {len(raised):,} alerts about wrong readings "
+        f"({len(raised) / trial.sensors['years'].sum():.1f} per sensor and year), "
+        f"in {len(group_alerts(raised, trial.network.grid.stop)):,} incidents."
     )
 
 
@@ -113,7 +116,7 @@ def _by_size(faults: pd.DataFrame, units: UnitSystem) -> pd.DataFrame:
 
 
 def _untouched(trial: Trial, units: UnitSystem, zone: ZoneInfo) -> list["str | pd.DataFrame | Section"]:
-    wrong = [alert for alert in trial.alerts if alert.kind not in NO_CATCH]
+    wrong = [alert for alert in trial.alerts if alert.about_readings]
     sensors = trial.sensors.assign(
         alerts=_count(trial, [alert.sensor for alert in wrong]),
         confirmed=_count(trial, [alert.sensor for alert in wrong if alert.confirmed_at is not None]),
@@ -129,8 +132,8 @@ def _untouched(trial: Trial, units: UnitSystem, zone: ZoneInfo) -> list["str | p
     rows = [(one.sensor, "yes" if one.confirmed_at else "no", explain(one, units, zone)) for one in listed]
     return [
         "Each of these is a real fault or a false alert, so the rate is an upper bound on false alerts. "
-        f"`rwis check` plots them. A further {len(trial.alerts) - len(wrong):,} alerts are about silence or "
-        "a station's record.",
+        f"The report of rwis check plots them. A further {len(trial.alerts) - len(wrong):,} alerts "
+        "are about silence or a station's record.",
         pd.DataFrame(table).reset_index(),
         Section(
             f"{len(listed):,} of the alerts, the confirmed first",

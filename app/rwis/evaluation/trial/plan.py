@@ -8,7 +8,6 @@ from itertools import cycle
 import numpy as np
 
 from rwis.evaluation.faults import (
-    CREEP_REACH,
     SCALE_STEP,
     SHAPES,
     Fault,
@@ -45,7 +44,7 @@ class Recipe:
 RECIPES = (
     Recipe("offset", "step", (5, 14), sized=True, weight=4),
     Recipe("offset", "turned", (5, 14), sized=True, weight=2),
-    Recipe("drift", "creep", (18, 35), sized=True, weight=3),
+    Recipe("drift", "ages", (20, 35), sized=True, weight=3),
     Recipe("loose_contact", "loose_contact", (5, 14), only=("air_temp", "road_temp")),
     Recipe("overheats", "overheats", (7, 14)),
     Recipe("sluggish", "sluggish", (7, 14), only=("road_temp",)),
@@ -143,7 +142,7 @@ def _first(
         tolerances = float(np.exp(rng.uniform(*np.log(SIZES)))) if recipe.sized else _UNSIZED
         # Saturation would hide most of an error towards the wet side.
         sign = -1 if network.grid.sensors.variables[row].name in _MOISTURE else int(rng.choice([-1, 1]))
-        size = sign * tolerances / (CREEP_REACH if recipe.shape == "creep" else 1)
-        if fault := network.place(row, recipe.shape, int(24 * rng.uniform(*recipe.days)), size, rng):
+        hours = int(24 * rng.uniform(*recipe.days))
+        if fault := network.place(row, recipe.shape, hours, sign * tolerances, rng):
             return Breakage(recipe, fault, instrument, rows, tolerances)
     return None

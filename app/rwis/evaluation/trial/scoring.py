@@ -17,13 +17,11 @@ HOURS_PER_YEAR = 8766
 _WEEK = 168
 _GRACE_HOURS = 48
 _VISIBLE_READINGS = 6
-NO_CATCH = ("silent", "intermittent", "station_record")
-"""Kinds of alert that say nothing about the value of a reading."""
 
 
 def alert_table(alerts: list[Alert], grid: Grid) -> pd.DataFrame:
     """The alerts that call readings wrong, with their times as columns of the grid."""
-    spoken = [alert for alert in alerts if alert.kind not in NO_CATCH]
+    spoken = [alert for alert in alerts if alert.about_readings]
     return pd.DataFrame(
         {
             "row": grid.sensors.rows(alert.sensor for alert in spoken),

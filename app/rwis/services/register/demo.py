@@ -1,5 +1,6 @@
 """A made-up register and a few weeks of work on it, for the demo's simulated network."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -23,7 +24,7 @@ def fill_register(context: Context) -> None:
     rng, today = np.random.default_rng(0), context.time(context.now).date()
     instruments = find_instruments(context, InstrumentFilter())
     change_records(
-        context,
+        replace(context, now=context.now - timedelta(days=30)),
         {
             (one.station, one.instrument): {
                 "make": "Simulated",
@@ -53,4 +54,5 @@ def fill_register(context: Context) -> None:
     fault = NewIncident(
         station=leaning.station, note="The mast leans after a plough struck it.", severity="low"
     )
-    incident_actions.report_fault(context, fault)
+    incident = int(incident_actions.report_fault(context, fault).id)
+    incident_actions.acknowledge(context, incident, incident_actions.IncidentRemark())

@@ -11,6 +11,7 @@ from rwis.services.stations import StationDetail, get_station, station_row
 from rwis.store import dialect, renames, sensor_lists
 from rwis.store.alerts import lock_alerts, restamp_stations
 from rwis.store.incidents.regroup import regroup
+from rwis.store.incidents.trail import Step
 from rwis.store.readings import load_readings, save_readings
 from rwis.store.selection import Selection
 from rwis.store.stations import SAME_PLACE_KM, km_apart
@@ -57,5 +58,8 @@ def rename_station(context: Context, station: str, wanted: NewId) -> StationDeta
     renames.record_rename(connection, station, new, displaced, context.actor)
     names = [new, *filter(None, [displaced])]
     restamp_stations(connection, names)
-    regroup(connection, also=[one.row.id for one in find_incidents(context, IncidentFilter(station=[new]))])
+    for one in find_incidents(context, IncidentFilter(station=[new])):
+        regroup(
+            connection, act=Step(one.row.id, "changed", None, context.actor, f"The station is now {new}.")
+        )
     return get_station(context, new)
