@@ -9,8 +9,10 @@ from rwis.detection.alerts.incidents import group_alerts
 from rwis.detection.checks.silence.gaps import Gaps
 from rwis.detection.checks.silence.watch import NONE, Watch
 from rwis.detection.engine import score
+from rwis.detection.replay import replay
 from rwis.detection.settings import Tuning
 from rwis.detection.verdicts import OperatorAction
+from rwis.evaluation.simulation import simulate
 from rwis.weather.sensors import Sensors
 from rwis.weather.stations import station_table
 
@@ -50,10 +52,10 @@ def incidents(scored):
 
 
 def test_a_regular_station_is_silent_after_silent_hours_and_waited_for_longer_the_next_time():
-    twice = reads(~np.isin(HOURS, [*range(20, 30), *range(100, 120)]))
+    twice = reads(~np.isin(HOURS, [*range(20, 30), *range(100, 130)]))
     assert story(run(network(1, S00=twice))) == [
         ("S00", "silent_station", 25, 30),
-        ("S00", "silent_station", 111, 120),
+        ("S00", "silent_station", 123, 130),
     ]
 
 
@@ -185,3 +187,16 @@ def test_a_sensor_that_worked_and_then_sends_the_placeholder_is_faulty():
         "A.road_temp_2": ("out_of_range", "faulty"),
         "B.surface_state": ("device_error", "faulty"),
     }
+
+
+def test_stations_that_died_before_scoring_began_are_each_silent_from_their_own_day():
+    """Two of them within the model's history, and one before it."""
+    simulated = simulate(6, 12 * 24, faults=False, columns=("air_temp",), awos_share=0, missing_share=0)
+    grid, deaths = simulated.grid, {"SIM001": 48, "SIM002": 150, "SIM003": 200}
+    for station, hour in deaths.items():
+        grid.values[grid.sensors.stations.index(station), hour:] = np.nan
+    found = replay(grid, simulated.stations, Tuning(history_days=8), grid.stop - 12).alerts
+    onsets = {
+        alert.station: alert.started_at - grid.start for alert in found if alert.cause == "silent_station"
+    }
+    assert onsets == pytest.approx(deaths, abs=1)

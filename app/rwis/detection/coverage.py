@@ -15,7 +15,7 @@ from rwis.weather.sensors import Mask
 from rwis.weather.stations import station_table
 from rwis.weather.variables import VARIABLES
 
-_PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "no_position")
+_PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "no_position", "not_fitted")
 """Reasons that pass by themselves, or that have a gap of their own below."""
 
 
@@ -71,6 +71,14 @@ def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
     read = ~np.isnan(verdicts.observed)
     monitored = np.isin(np.array(sensors.stations, object), table.index)
     found += _without_drift_reference(state, monitored & np.isin(sensors.stations, table.index[placed]))
+    if rows := np.flatnonzero(monitored & (verdicts.why[:, -1] == WHY["not_fitted"])).tolist():
+        found.append(
+            Gap(
+                f"Not fitted, and so not checked: {', '.join(sensors.ids[row] for row in rows)}",
+                "Their stations have only ever sent a placeholder for them, which is no fault.",
+                sorted({sensors.stations[row] for row in rows}),
+            )
+        )
     for reason in (name for name in UNCHECKED if name not in _PASSING):
         hours = (read & (verdicts.why == WHY[reason])).sum(axis=1)
         if rows := np.flatnonzero(monitored & (2 * hours > read.sum(axis=1))).tolist():

@@ -13,10 +13,10 @@ from rwis.detection.verdicts import OperatorAction
 from rwis.errors import ConflictError, InputError, NotFoundError
 from rwis.store import dialect
 from rwis.store.actions import add_order, end_order
-from rwis.store.alerts import restamp_stations
+from rwis.store.alerts import UNCLOSED, restamp_stations
 from rwis.store.renames import under_current_ids
-from rwis.store.scoring import next_hour
-from rwis.store.tables import orders, sensors, stations
+from rwis.store.scoring import mark_changed, next_hour, position
+from rwis.store.tables import alerts, orders, sensors, stations
 from rwis.weather.sensors import sensor_id
 from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS, station_table
 from rwis.weather.variables import variable_of
@@ -63,7 +63,9 @@ def save_stations(
     dialect.take_turn(connection, "intake")
     given = _given(under_current_ids(connection, table), source)
     stored = _stored(connection, given)
-    if refused := _clashes(given, stored, source):
+    misplaced = _misplaced(connection)
+    trusted = {name: row for name, row in stored.items() if source or name not in misplaced}
+    if refused := _clashes(given, trusted, source):
         more = f" So is it with {len(refused) - 1} more." if len(refused) > 1 else ""
         raise ConflictError(
             f"{next(iter(refused.values()))}{more} If these are different stations, give one source a "
@@ -78,10 +80,9 @@ def save_stations(
         if changes:
             connection.execute(stations.update().where(stations.c.id == name).values(changes))
             edited.append(name)
-        if km_apart(row | changes, row) > SAME_PLACE_KM:
-            add_order(
-                connection, OperatorAction("moved", name, None, next_hour(connection)), source, "Moved."
-            )
+        if changes.keys() & _PLACE:
+            moved = km_apart(row | changes, row) > SAME_PLACE_KM and name not in misplaced
+            _note_new_place(connection, name, source, moved=moved)
     restamp_stations(connection, edited)
 
 
@@ -118,12 +119,11 @@ def move_station(
         )
     before = _locked(connection, name)
     place = {"lat": lat, "lon": lon}
-    far = km_apart(place, before._asdict()) > SAME_PLACE_KM
-    height = before.elevation if elevation is None and not far else elevation
+    moved = km_apart(place, before._asdict()) > SAME_PLACE_KM and name not in _misplaced(connection)
+    height = before.elevation if elevation is None and not moved else elevation
     update = stations.update().where(stations.c.id == name)
     connection.execute(update.values(**place, elevation=height, moved_at=datetime.now(UTC)))
-    if far:
-        add_order(connection, OperatorAction("moved", name, None, next_hour(connection)), actor, "Moved.")
+    _note_new_place(connection, name, actor, moved=moved)
     restamp_stations(connection, [name])
 
 
@@ -144,6 +144,20 @@ def restore_station(connection: sa.Connection, name: str) -> None:
     for number in connection.scalars(retirements).all():
         end_order(connection, number, next_hour(connection))
     restamp_stations(connection, [name])
+
+
+def _misplaced(connection: sa.Connection) -> set[str]:
+    """Stations whose readings contradict their position: a new one corrects the record, and is no move."""
+    doubted = alerts.c.state.in_(UNCLOSED), alerts.c.cause == "wrong_place"
+    return set(connection.scalars(sa.select(alerts.c.station).where(*doubted)))
+
+
+def _note_new_place(connection: sa.Connection, name: str, actor: str | None, *, moved: bool) -> None:
+    """A move counts from the next hour. A correction has the last one scored again, to take effect now."""
+    if moved:
+        add_order(connection, OperatorAction("moved", name, None, next_hour(connection)), actor, "Moved.")
+    elif (stop := position(connection).stop) is not None:
+        mark_changed(connection, stop - 1, stop - 1)
 
 
 def _locked(connection: sa.Connection, name: str) -> sa.Row[Any]:

@@ -4,6 +4,7 @@ from datetime import UTC, tzinfo
 
 from rwis.detection.alerts.incidents import Spell
 from rwis.detection.alerts.sentences import explain
+from rwis.detection.checks.table import CAUSES
 from rwis.weather.grid import time_of
 from rwis.weather.instruments import LOGGER, instrument_kind, instrument_label
 from rwis.weather.units import UnitSystem
@@ -112,7 +113,9 @@ def _finding(spell: Spell, system: UnitSystem, zone: tzinfo) -> str:
         what = "nothing" if lead.cause == "outage" else f"no {_listed(columns, 'or')}"
         stations = _counted(len(spell.stations), "station")
         return f"{stations} sent {what} in an outage that began on {onset.day} {onset:%B} at {onset:%H:%M}."
-    if spell.subject.instrument != LOGGER or spell.subject.family == "record":
+    if spell.subject.family == "record":
+        return f"The station's weather {CAUSES[lead.cause].sentence.format(detail=lead.detail)}."
+    if spell.subject.instrument != LOGGER:
         others = [column for column in columns if column != lead.column and spell.column]
         return explain(lead, system, zone) + (f" It also shows in the {_listed(others)}." if others else "")
     size, many = lead.size or 0.0, len(columns) > 1

@@ -30,7 +30,7 @@ _SCATTERED_SHARE, _SCATTERED_LEAST = 0.1, 5
 _WHOLE_FEED_SHARE = 0.8
 _REGULAR_HOURS = 60 * 24
 """What came back by itself from a silence this recently is likely to again, and is waited for longer."""
-_WAITS, _IRREGULAR_WAITS = np.array([1, 4]), np.array([2, 12])
+_WAITS, _IRREGULAR_WAITS = np.array([1, 4]), np.array([4, 12])
 """For a station and for a sensor alone, in `silent_hours`."""
 _OCCASIONAL_WAITS, _LONGEST_OCCASIONAL_WAIT_HOURS = 6, 14 * 24
 
@@ -67,6 +67,7 @@ class Watch:
         self.occasional = sensors.measuring(
             "wind_gust", "wind_dir", "precip_type", "precip_rate", "freeze_point"
         )
+        self.precipitation = sensors.measuring("precip_type", "precip_rate")
         self.never_missed = sensors.measuring("freeze_point")
 
     def step(self, gaps: Gaps, hour: int, heard: Mask, excused: Mask, taken: Mask, since: Rows) -> Silences:
@@ -135,6 +136,7 @@ class Watch:
         habit = np.minimum(2 * gaps.longest * interval, _LONGEST_OCCASIONAL_WAIT_HOURS)
         habit = np.maximum(habit, _OCCASIONAL_WAITS * self.silent_hours)
         hours[:, SENSOR] = np.maximum(hours[:, SENSOR], habit * self.occasional)
+        hours[self.precipitation & irregular[:, SENSOR], SENSOR] = _LONGEST_OCCASIONAL_WAIT_HOURS
         hours[self.never_missed, SENSOR] = np.inf
         hours[:, SENSOR] /= interval
         waits: Floats = np.maximum(2 * usual(gaps.cadence).round(), hours)
@@ -166,10 +168,10 @@ class Watch:
 
     def _variable_outages(self, gaps: Gaps, wait: Floats, excused: Mask) -> None:
         missed, outage, last = gaps.missed[:, SENSOR], gaps.outage[:, SENSOR], gaps.last[:, SENSOR]
-        # A sensor that is waited for longer joins when the regular ones do.
         newly = (outage == 0) & (missed >= wait) & (missed <= wait + TOGETHER_HOURS)
         if (asked := newly | (outage > 0)).any():
             steady, dark = ~excused & ~gaps.intermittent[:, SENSOR], (missed > 0) | (outage > 0)
+            # A sensor that is waited for longer joins when the regular ones do.
             asked |= dark & np.isfinite(wait) & (missed < wait) & np.isin(last, last[asked])
             struck = in_company(asked, last, dark, steady, self.by_variable, None)
             enlist(outage, struck & (outage == 0), last)

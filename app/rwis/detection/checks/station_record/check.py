@@ -16,7 +16,7 @@ CAUSES = {
         Cause(
             "wrong_place",
             "station_record",
-            "follows {detail}, too closely for its recorded position",
+            "follows that of {detail}, too closely for its recorded position",
             "medium",
         ),
         Cause("wrong_height", "station_record", "fits a height of {detail}", "medium"),

@@ -17,8 +17,8 @@ SAMPLES_PER_DAY = 8
 _LEAST_DAYS = 12
 _FELLOWS = 3
 _LEAST_STATIONS = 12
-_FAR_SPACINGS = 2.5
-"""Far off is this many times the usual distance between neighbours."""
+_FAR_SPACINGS, _FAR_KM = 2.5, 75
+"""Far off is this many times the usual distance between neighbours, and more than soil and shelter mimic."""
 _CLOSER, _CLOSER_IF_DOUBTED = 0.7, 0.8
 """The misfit to its fellows, as a share of the usual misfit at their distance."""
 _BETTER = 0.6
@@ -52,7 +52,7 @@ def misplaced(
         return {}, judged
     closer = np.exp((best - np.interp(far_km, curve[0], curve[1])).mean(axis=1))
     better = np.exp((best - near).mean(axis=1))
-    reach = _FAR_SPACINGS * np.median(near_km[judged]) * np.where(doubted, 0.8, 1)
+    reach = max(_FAR_SPACINGS * np.median(near_km[judged]), _FAR_KM) * np.where(doubted, 0.8, 1)
     far = (np.median(far_km, axis=1) > reach) & (far_km.min(axis=1) > 0.7 * reach)
     close = closer < np.where(doubted | (better < _BETTER), _CLOSER_IF_DOUBTED, _CLOSER)
     return {int(row): fellows[row] for row in np.flatnonzero(judged & far & close)}, judged
