@@ -15,7 +15,7 @@ from rwis.detection.flags.readings import Flagged, variable_for
 from rwis.services.report.period import Period
 from rwis.services.report.schedule import Schedule, Times, in_loads, schedules_and_outages
 from rwis.store import reading_times
-from rwis.store.readings import load_readings
+from rwis.store.flags import load_flagged
 from rwis.weather.grid import CALM
 from rwis.weather.sensors import Mask
 
@@ -70,9 +70,7 @@ def deliveries(
         [one for one in stations if one["id"] in schedules and one["id"] in columns], period
     ):
         ids = [station["id"] for station in some]
-        flagged = Flagged.unchecked(
-            load_readings(connection, period.since - FROZEN, period.until + FROZEN, ids)
-        )
+        flagged = load_flagged(connection, period.since - FROZEN, period.until + FROZEN, ids)
         edges = np.searchsorted(flagged.station, np.arange(len(flagged.stations) + 1))
         rows = {name: slice(*edges[place : place + 2]) for place, name in enumerate(flagged.stations)}
         for station in some:
