@@ -1,6 +1,9 @@
 from datetime import datetime
 
+import pandas as pd
 import pytest
+from rwis.jobs.score import score_due
+from rwis.store.readings import save_readings
 from rwis.weather.grid import time_of
 
 
@@ -110,3 +113,20 @@ def test_a_wrong_query_names_its_cause(api, fixed, query, named):
     answer = api.client.get(f"/sensors?{query}")
     assert answer.status_code == 422
     assert named in answer.json()["detail"]
+
+
+def test_sensors_that_were_never_fitted_are_listed_apart(api, empty):
+    hours = pd.date_range("2025-01-01", periods=5, freq="h", tz="UTC")
+    readings = pd.DataFrame(
+        {"station": "A", "time": hours, "air_temp": [1.0, 2, 3, 2, 1], "road_temp": -273.14}
+    )
+    with empty.database.write() as connection:
+        save_readings(connection, readings)
+    score_due(empty.database, empty.settings)
+
+    [slot] = api.items("/sensors", fitted=False)
+    assert (slot["id"], slot["status"], slot["reason"][:10]) == ("A.road_temp", "unchecked", "Not fitted")
+    assert [one["id"] for one in api.items("/sensors", fitted=True)] == ["A.air_temp"]
+    assert not api.items("/alerts")
+    assert "A.road_temp" not in api.client.get("/ui/sensors").text
+    assert "A.road_temp" in api.client.get("/ui/sensors?fitted=false").text

@@ -102,6 +102,8 @@ class SensorQuery(Places, PagedById):
     station_kind: list[StationKind] = Field([])
     variable: list[VariableName] = Field([])
     status: list[Status] = Field([])
+    fitted: bool | None = None
+    """False for the sensors that have only ever sent a placeholder, and true for the rest."""
 
 
 def sensor_status(context: Context, sensor: str) -> SensorStatus:
@@ -121,6 +123,8 @@ def list_sensors(context: Context, query: SensorQuery) -> Page[Sensor]:
     any_of = dict(query.selection("status").any_of)
     if query.status:
         any_of["standing"] = [*query.status, *(sensor_lists.OVERRULED if "unchecked" in query.status else ())]
+    if query.fitted is not None:
+        any_of["fitted"] = [int(query.fitted)]
     found = sensor_lists.find_sensors(
         context.connection,
         Selection(any_of, query.q),

@@ -148,4 +148,7 @@ def values_in_use(connection: sa.Connection) -> dict[str, list[str]]:
 
 
 def _sensor_conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
-    return selection.conditions(sensor=sensors.c.id, variable=sensors.c.variable, standing=_STANDING)
+    fitted = sa.case((statuses.c.why == word("not_fitted"), 0), else_=1)
+    return selection.conditions(
+        sensor=sensors.c.id, variable=sensors.c.variable, standing=_STANDING, fitted=fitted
+    )

@@ -122,7 +122,8 @@ def station_records(reply: Any) -> list[Record]:
             record = records[entry["stationId"], entry["measuredTime"]]
             value = round(value * 1000, 4) if sensor == _VISIBILITY_KM else value
             record[_SENSORS[sensor]] = _CODES.get(sensor, {}).get(value, value)
-            if entry.get("reliability") == "FAULTY":
+            # Road condition 0 keeps its own words, by which a sensor that was never fitted is known.
+            if entry.get("reliability") == "FAULTY" and record[_SENSORS[sensor]] != _ROAD[0]:
                 record[_SENSORS[sensor] + ERROR_SUFFIX] = "marked faulty by Fintraffic"
     return [
         {"station": station, "time": time} | record for (station, time), record in sorted(records.items())

@@ -55,7 +55,10 @@ def station_list(visit: Reader) -> Response:
 
 @router.get("/ui/sensors")
 def sensor_list(visit: Reader) -> Response:
-    query = visit.query(SensorQuery).model_copy(update={"limit": _ROWS, "station_kind": ["rwis"]})
+    asked = visit.query(SensorQuery)
+    query = asked.model_copy(
+        update={"limit": _ROWS, "station_kind": ["rwis"], "fitted": asked.fitted is not False}
+    )
     with visit.read() as context:
         facts = {"query": query, "choices": choices(context), "sensors": list_sensors(context, query)}
         return visit.page(context, "sensors.html", **facts)
