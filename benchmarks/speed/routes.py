@@ -15,6 +15,7 @@ _READS = """
 /alerts.csv /readings.csv /readings.csv?station={station} /admin/models /admin/runs /admin/runs/{run}
 / /ui/stations /ui/stations/{station} /ui/sensors /ui/sensors/{sensor} /ui/work-orders/{station}
 /ui/report /ui/report.csv /ui/models /ui/sign-in
+/instruments /instruments/{station}.probe /reports/availability /reports/before-winter /ui/instruments
 """
 _REPEATS, _SECONDS_PER_ROUTE = 9, 1.0
 
