@@ -63,6 +63,7 @@ def adopt(state: State, model: Model, stations: pd.DataFrame) -> State:
         memory[name].put(rows[strangers], own.take(strangers))
     if state.stop >= model.stop:
         memory.holds.broken_since[rows[strangers]] = model.broken_since[strangers]
+        memory.holds.first_trained[rows[strangers]] = model.start
         window.paste(rows[strangers], model.window.take(strangers), state.stop - model.stop)
 
     hours = window.centre.shape[1]

@@ -28,7 +28,7 @@ class Memory(dict[str, Any]):
     def fresh(cls, count: int, hour: int) -> "Memory":
         checks = {check.name: check.fresh(count, hour) for check in CHECKS}
         notes = Notes(np.zeros(count, bool), np.zeros(count, np.intp))
-        return cls(checks, holds=Holds.fresh(count, len(CHECKS)), notes=notes)
+        return cls(checks, holds=Holds.fresh(count, len(CHECKS), hour), notes=notes)
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Memory":

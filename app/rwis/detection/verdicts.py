@@ -112,6 +112,8 @@ class Alert:
     """How fast a slow drift has grown, in the sensor's unit per 30 days."""
     withdrawn: bool = False
     """It was no fault: a corrected record, or late or corrected readings, took its evidence away."""
+    at_least: bool = False
+    """The fault was there from the first hour in view, so it may be older than `started_at`."""
 
     @property
     def about_readings(self) -> bool:

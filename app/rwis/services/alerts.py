@@ -61,6 +61,8 @@ class Alert(Described):
     size_unit: str | None
     started_at: datetime
     """The estimated onset."""
+    at_least: bool
+    """The fault was there from the first hour in view, so it may be older than `started_at`."""
     raised_at: datetime
     confirmed_at: datetime | None
     cleared_at: datetime | None

@@ -217,6 +217,7 @@ alerts = Table(
     _required("severity", Text),
     _required("neighbours", Integer),
     _required("detail", Text),
+    _flag("at_least"),
     Column("outage", Text, index=True),
 )
 

@@ -31,6 +31,8 @@ _RELAPSE_LINGER_HOURS = 48
 _NAMING_HOURS = 24
 _YOUNG_HOURS = 48
 _RECENT_HOURS = 24
+_ONSET_SLACK_HOURS = 2
+"""A check needs a reading or two before it can date anything."""
 _ERRATIC = CAUSE_OF_CODE[CODE["erratic"]]
 _SIZE_CHANGE, _DRIFT_CHANGE = 0.2, 0.1
 """A size is revised only when it moves by this share, or pollers would see a change every hour."""
@@ -173,11 +175,13 @@ class AlertBook:
             if not (renamed or resized or onset != known.started_at):
                 return
         rate = check.rate(now, row)
+        firsts = self.holds.first_scored[row], self.holds.first_trained[row]
         self.open[row] = replace(
             known,
             cause=cause.name,
             kind=cause.kind,
             started_at=onset,
+            at_least=any(0 <= onset - first <= _ONSET_SLACK_HOURS for first in firsts),
             size=None if np.isnan(size) else round(size, 2),
             rate=rate and round(rate * age / (hour - onset), 3),
             severity=severity(cause, size, self.sensors.variables[row]),

@@ -3,7 +3,7 @@
 from datetime import UTC, tzinfo
 
 from rwis.detection.alerts.incidents import Spell
-from rwis.detection.alerts.sentences import explain
+from rwis.detection.alerts.sentences import explain, since
 from rwis.detection.checks.table import CAUSES
 from rwis.weather.grid import time_of
 from rwis.weather.instruments import LOGGER, instrument_kind, instrument_label
@@ -107,12 +107,14 @@ def action(spell: Spell) -> str:
 
 def _finding(spell: Spell, system: UnitSystem, zone: tzinfo) -> str:
     lead, onset = spell.lead, time_of(spell.started_at).astimezone(zone)
-    since = f"since {onset.day} {onset:%B}"
+    at_least = any(one.at_least and one.started_at == spell.started_at for one in spell.standing)
+    lasting = since(spell.started_at, at_least, zone)
     columns = list(dict.fromkeys(alert.column for alert in spell.standing if alert.kind != "reported"))
     if spell.subject.family == "outage":
         what = "nothing" if lead.cause == "outage" else f"no {_listed(columns, 'or')}"
         stations = _counted(len(spell.stations), "station")
-        return f"{stations} sent {what} in an outage that began on {onset.day} {onset:%B} at {onset:%H:%M}."
+        began = f"began {'by' if at_least else 'on'} {onset.day} {onset:%B} at {onset:%H:%M}"
+        return f"{stations} sent {what} in an outage that {began}."
     if spell.subject.family == "record":
         return f"The station's weather {CAUSES[lead.cause].sentence.format(detail=lead.detail)}."
     if spell.subject.instrument != LOGGER:
@@ -120,15 +122,15 @@ def _finding(spell: Spell, system: UnitSystem, zone: tzinfo) -> str:
         return explain(lead, system, zone) + (f" It also shows in the {_listed(others)}." if others else "")
     size, many = lead.size or 0.0, len(columns) > 1
     if spell.kind == "intermittent":
-        return f"The station reports on and off, and has missed {100 * size:.0f} % of its hours, {since}."
+        return f"The station reports on and off, and has missed {100 * size:.0f} % of its hours, {lasting}."
     if spell.kind == "clock":
         side = "ahead of" if lead.cause == "early" else "behind"
-        return f"The station's clock runs about {abs(size):.0f} h {side} those of its neighbours, {since}."
+        return f"The station's clock runs about {abs(size):.0f} h {side} those of its neighbours, {lasting}."
     if spell.kind == "silent":
         sensors = f"{len(columns)} sensors of the station have" if many else "The station has"
-        return f"{sensors} sent nothing, {since}."
+        return f"{sensors} sent nothing, {lasting}."
     sensors = f"{len(columns)} sensors of the station repeat" if many else "The station repeats"
-    return f"{sensors} the same values, {since}."
+    return f"{sensors} the same values, {lasting}."
 
 
 def _listed(columns: list[str], joint: str = "and") -> str:

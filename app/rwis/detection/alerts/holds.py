@@ -28,10 +28,19 @@ class Holds(PerSensor):
     """When a fault began that is older than the scoring; 0 if there is none."""
     since: Rows
     """Readings before this hour belong to a closed alert, and are not evidence any more."""
+    first_scored: Rows
+    first_trained: Rows
+    """Where the view of the sensor begins: its first scored hour, and the history of its first model."""
 
     @classmethod
-    def fresh(cls, count: int, checks: int) -> "Holds":
+    def fresh(cls, count: int, checks: int, hour: int) -> "Holds":
         never, (largest, size) = np.zeros((6, count), np.intp), np.zeros((2, count), np.float32)
         return cls(
-            np.zeros((count, checks), bool), never[0], largest, np.zeros(count, bool), size, *never[1:]
+            np.zeros((count, checks), bool),
+            never[0],
+            largest,
+            np.zeros(count, bool),
+            size,
+            *never[1:],
+            *np.full((2, count), hour, np.intp),
         )

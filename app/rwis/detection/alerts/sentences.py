@@ -36,5 +36,10 @@ def explain(alert: Alert, system: UnitSystem = "metric", zone: tzinfo = UTC) -> 
         neighbours=f"{alert.neighbours} neighbours" if alert.neighbours > 1 else "its neighbours",
         detail=alert.detail,
     )
-    onset = time_of(alert.started_at).astimezone(zone)
-    return f"{column_label(alert.column).capitalize()} {finding}, since {onset.day} {onset:%B}."
+    onset = since(alert.started_at, alert.at_least, zone)
+    return f"{column_label(alert.column).capitalize()} {finding}, {onset}."
+
+
+def since(hour: int, at_least: bool, zone: tzinfo) -> str:
+    onset = time_of(hour).astimezone(zone)
+    return f"since {'at least ' * at_least}{onset.day} {onset:%B}"
