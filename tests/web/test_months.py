@@ -45,6 +45,3 @@ def test_backfilled_months_show_a_drift_although_retention_deletes_them(api, url
         band = page.locator(".months .band").bounding_box()
         assert len(heights) == 5
         assert heights[-1] < band["y"] < heights[0] < band["y"] + band["height"]
-        page.screenshot(path="/tmp/scratch/drift/page.png", full_page=True)  # SHOT
-        page.set_viewport_size({"width": 380, "height": 800})  # SHOT
-        page.locator(".months").screenshot(path="/tmp/scratch/drift/phone.png")  # SHOT

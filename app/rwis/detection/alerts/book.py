@@ -130,12 +130,7 @@ class AlertBook:
         kind = seen.kind if seen else self.open[row].kind if row in self.open else None
         for place in np.flatnonzero(self.holds.held[row]).tolist():
             cause = CAUSE_OF_CODE.get(checks[place].cause[row])
-            if (
-                cause
-                and kind in cause.explains
-                and checks[place].age[row] > WEEK
-                and checks[place].strength[row] >= RAISE
-            ):
+            if cause and kind in cause.explains and checks[place].age[row] > WEEK:
                 return int(place)
         return None
 

@@ -10,6 +10,7 @@ from rwis.weather.units import UnitSystem, display
 from rwis.weather.variables import VARIABLES, Variable, column_label, variable_of
 
 HIGH_TOLERANCES, MEDIUM_TOLERANCES = 3, 1.5
+_YEARLESS_HOURS = 180 * 24
 
 
 def severity(cause: Cause, size: float, variable: Variable) -> Severity:
@@ -37,6 +38,8 @@ def explain(alert: Alert, system: UnitSystem = "metric", zone: tzinfo = UTC) -> 
         detail=alert.detail,
     )
     onset = since(alert.started_at, alert.at_least, zone)
+    if alert.raised_at - alert.started_at > _YEARLESS_HOURS:
+        onset += f" {time_of(alert.started_at).astimezone(zone).year}"
     return f"{column_label(alert.column).capitalize()} {finding}, {onset}."
 
 
