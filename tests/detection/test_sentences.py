@@ -31,7 +31,7 @@ def random_faults(network, rng):
 
 
 def complaint(alert, sentence, read, true):
-    """What is untrue of a sentence, given the hours from the onset on: as read, and as they should have been."""
+    """What is untrue of a sentence, given the hours since its onset as read and as they truly were."""
     variable, cause = VARIABLES[alert.column], CAUSES[alert.cause]
     finding = re.sub(r"\d+ neighbours|, since .*", "", sentence)
     said = float(re.search(r"-?\d[\d,]*\.?\d*", finding)[0].replace(",", ""))
