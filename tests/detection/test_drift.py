@@ -13,9 +13,9 @@ from rwis.detection.verdicts import OperatorAction
 from rwis.weather.daily import daily_means
 
 from tests.detection.networks import DAY, about
-from tests.fixtures.drifting import RATE, months
+from tests.fixtures.drifting import END, RATE, months
 
-CUT = months().stop - 10 * DAY
+CUT = END - 10 * DAY
 VISIT = CUT + 3 * DAY + 5
 
 
@@ -31,8 +31,8 @@ def model():
     return trained(CUT)
 
 
-def run(model, error=months().drift, actions=(), state=None, stop=months().stop):
-    grid = months().grid(error).between(state.stop if state else model.stop, stop)
+def run(model, error=None, actions=(), state=None, stop=END):
+    grid = months().grid(error or months().drift).between(state.stop if state else model.stop, stop)
     return score(model, state, grid, months().stations, Tuning(), actions)
 
 

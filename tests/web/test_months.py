@@ -10,7 +10,7 @@ from rwis.sources.batch import Batch
 from rwis.store.readings import load_readings
 from rwis.weather.grid import time_of
 
-from tests.fixtures.drifting import DAY, months
+from tests.fixtures.drifting import DAY, END, months
 from tests.fixtures.service import stored_alerts
 
 
@@ -22,7 +22,7 @@ def test_backfilled_months_show_a_drift_although_retention_deletes_them(api, url
         detection={"history_days": 20},
         retention={"readings_days": 60},
     )
-    readings, began = months().readings(), months().stop - 5 * DAY
+    readings, began = months().readings(), END - 5 * DAY
     old = readings.time < time_of(began - 20 * DAY)
     with settings.database() as database:
         import_batches(database, [Batch(readings[~old])], months().stations)
