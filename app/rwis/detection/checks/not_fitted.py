@@ -1,13 +1,14 @@
 """An empty slot of a logger, which some feeds fill with a placeholder from the first day on."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rwis.detection.checks.evidence import Evidence
-from rwis.detection.checks.protocol import Check, Hour, Scene
+from rwis.detection.checks.protocol import Check, Hour
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.grid import Grid
 from rwis.weather.instruments import instrument_id
@@ -43,9 +44,9 @@ class NotFittedCheck(Check[Service]):
         had_means = (~np.isnan(past.daily.values)).any(axis=1)
         return {"worked": heard_from(past.grid).any(axis=1) | np.append(had_means, False)[earlier]}
 
-    def __init__(self, scene: Scene, memory: Service) -> None:
-        super().__init__(scene, memory)
-        self.instruments = _instruments(scene.sensors)
+    @cached_property
+    def instruments(self) -> Rows:
+        return _instruments(self.scene.sensors)
 
     def step(self, now: Hour) -> Evidence:
         worked, empty = self.memory.worked, np.zeros(len(now.seen), bool)

@@ -69,10 +69,8 @@ def doubt_records(grid: Grid, stations: pd.DataFrame, earlier: Sequence[Doubt] =
         which = f"about {round(heights[row], -1) + 0:.0f} m, not the recorded {place[row, 2]:.0f} m"
         found[row] = "wrong_height", [*place[row, :2].tolist(), float(heights[row])], which
 
-    judged = np.where(cause == "wrong_place", placed, measured)
-    doubts = {
-        name: doubt for name, doubt in before.items() if name not in names or not judged[names.index(name)]
-    }
+    judged = set(np.array(names)[np.where(cause == "wrong_place", placed, measured)].tolist())
+    doubts = {name: doubt for name, doubt in before.items() if name not in judged}
     for row, (name, fitting, detail) in found.items():
         new = Doubt(
             grid.sensors.ids[grid.sensors.stations.index(names[row])],

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.weather.neighbours import points_km
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.weather.neighbours import nearest_stations, points_km
+from rwis.weather.sensors import Floats, Mask, Rows, take_rows
 
 SAMPLES_PER_DAY = 8
 _LEAST_DAYS = 12
@@ -23,7 +23,8 @@ _CLOSER, _CLOSER_IF_DOUBTED = 0.7, 0.8
 """The misfit to its fellows, as a share of the usual misfit at their distance."""
 _BETTER = 0.6
 """Or as a share of the misfit to its recorded neighbours, which tells where the weather is very local."""
-_STATIONS_AT_ONCE = 500
+_MOST_STATIONS = 300
+"""A larger network is gauged on this many, and only as many suspects are set against all the others."""
 
 
 def misplaced(
@@ -38,7 +39,8 @@ def misplaced(
     fellows, judged = np.zeros((count, _FELLOWS), np.intp), np.zeros(count, bool)
     best, far_km, near, near_km = np.full((4, count, _FELLOWS), np.nan)
     curve: list[NDArray[np.float64]] = []
-    for rows, misfit in _misfits(anomalies) if count >= _LEAST_STATIONS and anomalies else ():
+    spacing = np.nan
+    for rows, misfit in _misfits(anomalies, _to_try(anomalies, place, doubted)):
         km = np.linalg.norm(points[rows, None] - points, axis=2)
         unknown = np.isnan(km + misfit) | doubted
         km[unknown], misfit[unknown] = np.nan, np.nan
@@ -48,14 +50,29 @@ def misplaced(
         near[rows], near_km[rows] = (np.take_along_axis(part, nearest, 1) for part in (misfit, km))
         if not curve and judged.any():
             curve = _misfit_by_distance(km[~unknown], misfit[~unknown])
+            spacing = float(np.median(near_km[judged]))
     if not curve:
         return {}, judged
     closer = np.exp((best - np.interp(far_km, curve[0], curve[1])).mean(axis=1))
     better = np.exp((best - near).mean(axis=1))
-    reach = max(_FAR_SPACINGS * np.median(near_km[judged]), _FAR_KM) * np.where(doubted, 0.8, 1)
+    reach = max(_FAR_SPACINGS * spacing, _FAR_KM) * np.where(doubted, 0.8, 1)
     far = (np.median(far_km, axis=1) > reach) & (far_km.min(axis=1) > 0.7 * reach)
     close = closer < np.where(doubted | (better < _BETTER), _CLOSER_IF_DOUBTED, _CLOSER)
     return {int(row): fellows[row] for row in np.flatnonzero(judged & far & close)}, judged
+
+
+def _to_try(anomalies: Sequence[Floats], place: NDArray[np.float64], doubted: Mask) -> list[Rows]:
+    """All stations; or a sample of them, and then those that their nearest neighbours resemble least."""
+    count = len(place)
+    if count <= 2 * _MOST_STATIONS:
+        return [np.arange(count)] if count >= _LEAST_STATIONS else []
+    nearest, unlike = nearest_stations(place * [1, 1, 0], _FELLOWS), np.zeros(count)
+    for values in anomalies:
+        apart = np.abs(values - take_rows(values, nearest.T))
+        mean = np.nansum(apart, axis=(0, 2)) / np.maximum((~np.isnan(apart)).sum(axis=(0, 2)), 1)
+        unlike = np.maximum(unlike, mean / np.median(mean[mean > 0]) if mean.any() else 0)
+    unlike[doubted | (nearest < 0).any(axis=1)] = np.inf
+    return [np.linspace(0, count - 1, _MOST_STATIONS).astype(np.intp), np.argsort(-unlike)[:_MOST_STATIONS]]
 
 
 def _anomalies(values: Floats) -> Floats:
@@ -66,15 +83,14 @@ def _anomalies(values: Floats) -> Floats:
     return anomalies.reshape(len(values), -1)
 
 
-def _misfits(anomalies: Sequence[Floats]) -> Iterator[tuple[Rows, NDArray[np.float64]]]:
-    """Some stations at a time, against all: the logarithm of the deviation of their difference.
+def _misfits(anomalies: Sequence[Floats], batches: list[Rows]) -> Iterator[tuple[Rows, NDArray[np.float64]]]:
+    """Each batch of stations against all: the logarithm of the deviation of their difference.
 
     It is the mean over variables, each in proportion to what is usual for it in the network.
     """
     parts = [((~np.isnan(one)).astype(np.float32), np.nan_to_num(one)) for one in anomalies]
     count, usual = len(anomalies[0]), dict[int, float]()
-    chunks = -(-count // _STATIONS_AT_ONCE)
-    for rows in (np.arange(first, count, chunks) for first in range(chunks)):
+    for rows in batches:
         total, votes = np.zeros((2, len(rows), count))
         for place, (known, values) in enumerate(parts):
             shared, squares = known[rows] @ known.T, values**2
