@@ -31,11 +31,10 @@ def python(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check(readings, stations, train_until, out):
+def check(readings, stations, train_until, out, *options):
     began = time.perf_counter()
-    python(
-        "-m", "rwis", "check", readings, "--stations", stations, "--train-until", train_until, "--out", out
-    )
+    files = readings, "--stations", stations, "--out", out
+    python("-m", "rwis", "check", *files, "--train-until", train_until, *options)
     return time.perf_counter() - began
 
 

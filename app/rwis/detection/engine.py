@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rwis.detection.checks.station_record.doubts import as_they_fit, standing
+from rwis.detection.checks.residuals.check import PatternCheck
+from rwis.detection.checks.residuals.detectable import detectable_errors
 from rwis.detection.model import Model
 from rwis.detection.relocation import follow_records
 from rwis.detection.roster import adopt, enrol
@@ -20,6 +22,7 @@ from rwis.detection.state import State
 from rwis.detection.verdicts import Alert, OperatorAction, Verdicts
 from rwis.progress import Progress, quiet
 from rwis.weather.grid import Grid
+from rwis.weather.sensors import Floats
 
 _CELLS_PER_PASS = 1_000_000
 
@@ -32,6 +35,8 @@ class Scored:
     """Every alert that was open at some time in the block, as it stands at the end."""
     stages: list[tuple[int, Alert]]
     """Each hour in which an open alert was raised or revised, and the alert as it stood then."""
+    detectable: Floats
+    """By the state's sensors: the least lasting offset that would be found within a week from now."""
 
 
 def score(
@@ -78,7 +83,9 @@ def score(
     references = set(stations["station"][stations["kind"] == "awos"])
     alerts = [alert for alert in closed + state.alerts if alert.station not in references]
     alerts.sort(key=lambda alert: (alert.raised_at, alert.sensor))
-    return Scored(state, Verdicts.joined(state.sensors, grid.start, grid.hours, parts), alerts, stages)
+    verdicts = Verdicts.joined(state.sensors, grid.start, grid.hours, parts)
+    learned = model.learned.get(PatternCheck.name) if model else None
+    return Scored(state, verdicts, alerts, stages, detectable_errors(learned, state.sensors, state.window.sigma))
 
 
 def _arrivals(grid: Grid, state: State) -> dict[int, list[str]]:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rwis.weather.sensors import Floats
+from rwis.detection.checks.residuals.classifier import FaultClassifier
+from rwis.predictors.bundle import Bundle
+from rwis.weather.sensors import Floats, Sensors
 
 FOUND_SHARE = 0.9
 _LEAST_TOLERANCES = 0.5
@@ -16,6 +18,15 @@ def error_scale(sigma: Floats, tolerance: Floats) -> Floats:
     The hours with the narrowest spread say the most, so it is the precisions that are averaged.
     """
     hours = (~np.isnan(sigma)).sum(axis=1)
-    variance = hours / (np.nansum(sigma**-2.0, axis=1) + 1e-9)
+    variance = hours / (np.nansum(1 / np.square(sigma), axis=1) + 1e-9)
     scale = np.sqrt(variance + (_LEAST_TOLERANCES * tolerance) ** 2)
     return np.where(hours >= _LEAST_HOURS, scale, np.nan).astype(np.float32)
+
+
+def detectable_errors(learned: Bundle | None, sensors: Sensors, sigma: Floats) -> Floats:
+    """In each sensor's unit, in weather like that of the week of `sigma`. NaN where none would be found."""
+    if learned is None:
+        return np.full(len(sensors), np.nan, np.float32)
+    reach = FaultClassifier.from_bundle(learned).reach[sensors.variable_codes]
+    errors = reach * error_scale(sigma, sensors.fact("tolerance"))
+    return np.where(sensors.compared_by("angle") & (errors > 180), np.float32(np.nan), errors)
