@@ -92,7 +92,7 @@ def fill(settings):
             block = verdicts(sensors, day, min(day + 24, stop))
             block.status[broken] = STATUSES.index("faulty")
             save_verdicts(connection, block, None)
-        save_statuses(connection, block, None)
+        save_statuses(connection, block, (block.high - block.expected)[:, -1], None)
         record_alerts(connection, [offset(sensors.ids[row], stop - 60) for row in broken], first)
         scoring.advance(connection, scoring.position(connection).revision, start=first, stop=stop)
         regroup(connection)

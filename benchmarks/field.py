@@ -31,7 +31,9 @@ def trial(case, seed):
     with tempfile.TemporaryDirectory() as folder:
         work, span = Path(folder), ("--since", since, "--train-until", train_until, "--until", until)
         python(TRIAL, "make", SHARED / "data" / data, work, *span, *more, "--seed", seed)
-        check(work / "readings.parquet", work / "stations.csv", train_until, work / "out", "--format", "parquet")
+        check(
+            work / "readings.parquet", work / "stations.csv", train_until, work / "out", "--format", "parquet"
+        )
         figures = json.loads(python(TRIAL, "score", work, work / "out"))
     print(case, seed, json.dumps(figures), file=sys.stderr, flush=True)
     return pd.json_normalize(figures).assign(case=case)

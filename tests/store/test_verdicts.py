@@ -97,8 +97,8 @@ def test_the_current_status_is_the_last_hour(connection):
         np.nan,
         STATUSES.index("silent"),
     )
-    verdicts.save_statuses(connection, random_block(DAY - 3, 3, seed=1), None)
-    verdicts.save_statuses(connection, block, 2)
+    verdicts.save_statuses(connection, random_block(DAY - 3, 3, seed=1), block.high[:, -1], None)
+    verdicts.save_statuses(connection, block, block.high[:, -1], 2)
     rows = {row.sensor: row for row in connection.execute(tables.statuses.select())}
     assert set(rows) == set(SENSORS[1:])
     row = rows[SENSORS[1]]

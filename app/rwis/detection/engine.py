@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from rwis.detection.checks.station_record.doubts import as_they_fit, standing
 from rwis.detection.checks.residuals.check import PatternCheck
 from rwis.detection.checks.residuals.detectable import detectable_errors
+from rwis.detection.checks.station_record.doubts import as_they_fit, standing
 from rwis.detection.model import Model
 from rwis.detection.relocation import follow_records
 from rwis.detection.roster import adopt, enrol
@@ -85,7 +85,9 @@ def score(
     alerts.sort(key=lambda alert: (alert.raised_at, alert.sensor))
     verdicts = Verdicts.joined(state.sensors, grid.start, grid.hours, parts)
     learned = model.learned.get(PatternCheck.name) if model else None
-    return Scored(state, verdicts, alerts, stages, detectable_errors(learned, state.sensors, state.window.sigma))
+    return Scored(
+        state, verdicts, alerts, stages, detectable_errors(learned, state.sensors, state.window.sigma)
+    )
 
 
 def _arrivals(grid: Grid, state: State) -> dict[int, list[str]]:

@@ -204,7 +204,7 @@ class _Scorer:
             position["scored_at"] = now
         with self.database.write() as connection:
             self._save_verdicts(connection, scored, version, **position)
-            verdicts.save_statuses(connection, scored.verdicts, version)
+            verdicts.save_statuses(connection, scored.verdicts, scored.detectable, version)
             verdicts.save_neighbours(connection, scored.state.all_neighbours())
             if since // DAY < stop // DAY or not self.position.stop:
                 save_residuals(

@@ -57,6 +57,8 @@ class Sensor(Described):
     low: float | None
     high: float | None
     """`low` and `high` bound what a healthy sensor nearly always reads."""
+    detectable_error: float | None
+    """The least lasting offset that would be found within a week, nine times in ten. Null if none would."""
     alert: Alert | None
     """The open or acknowledged one."""
     model_version: int | None
@@ -178,6 +180,7 @@ def _facts(context: Context, row: Row) -> dict[str, Any]:
         "expected": context.value(variable, row["expected"]),
         "low": context.number(variable, row["low"]),
         "high": context.number(variable, row["high"]),
+        "detectable_error": row["detectable_error"] and context.difference(variable, row["detectable_error"]),
         "alert": alert,
         "model_version": row["version"],
         "simulated": context.service.simulated,

@@ -60,7 +60,7 @@ _SENSORS = sa.select(
     *sensors.c["id", "station", "column", "variable", "depth"],
     stations.c.name.label("station_name"),
     stations.c.kind.label("station_kind"),
-    *statuses.c["hour", "version", "why", "observed", "expected", "low", "high"],
+    *statuses.c["hour", "version", "why", "observed", "expected", "low", "high", "detectable_error"],
     _STANDING.label("standing"),
     *(column.label(name) for column, name in zip(alert_lists.COLUMNS, _ALERT_NAMES, strict=True)),
 ).select_from(_SCORED)

@@ -189,6 +189,7 @@ statuses = Table(
     *(Column(name, REAL) for name in ("observed", "expected", "low", "high", "regression")),
     *(Column(name, REAL) for name in ("observed_class", "classification", "hmm")),
     Column("flagged", SmallInteger, server_default="0", nullable=False),  # a bit for each of PREDICTORS
+    Column("detectable_error", REAL),
 )
 
 alerts = Table(

@@ -23,7 +23,7 @@ from rwis.store import dialect
 from rwis.store.stations import station_numbers
 from rwis.store.tables import sensors, statuses, verdicts
 from rwis.weather.daily import DAY
-from rwis.weather.sensors import Rows, Sensors, sensor_id
+from rwis.weather.sensors import Floats, Rows, Sensors, sensor_id
 
 FORMAT = 1
 NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
@@ -39,7 +39,9 @@ def save_verdicts(connection: sa.Connection, block: Verdicts, version: int | Non
     _append(connection, block, version)
 
 
-def save_statuses(connection: sa.Connection, block: Verdicts, version: int | None) -> None:
+def save_statuses(
+    connection: sa.Connection, block: Verdicts, detectable: Floats, version: int | None
+) -> None:
     """Make the block's last hour the current status of every sensor."""
     status, why = block.status[:, -1], block.why[:, -1]
     table = pa.table(
@@ -50,6 +52,7 @@ def save_statuses(connection: sa.Connection, block: Verdicts, version: int | Non
             "status": pa.array(STATUSES).take(status),
             "why": pa.array(list(UNCHECKED)).take(why),
             "flagged": block.flagged[:, -1].astype(np.int16),
+            "detectable_error": pa.array(detectable, from_pandas=True),
         }
         | {name: pa.array(getattr(block, name)[:, -1], from_pandas=True) for name in NUMBERS}
     )
