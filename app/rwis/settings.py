@@ -146,6 +146,9 @@ class Settings(_Section):
     def all_feeds(self) -> list[FeedSettings]:
         return [*(state_feeds(self.state, self.iem_url) if self.state else ()), *self.feeds]
 
+    def minutes_between_pulls(self, feed: FeedSettings) -> int:
+        return feed.every_minutes or max(self.pull_every_minutes, feed.least_minutes)
+
     def database(self) -> "Database":
         from rwis.store.database import Database
 

@@ -22,6 +22,17 @@ def test_a_batch_is_stored_once_and_a_bad_cell_costs_only_itself(api, empty):
     assert (status["status"], status["reason"]) == ("unchecked", "The sensor has not been scored yet.")
 
 
+def test_ntcip_s_depth_and_friction_reach_the_stored_station_whatever_its_letter_case(api, empty):
+    api.post("/readings", {"readings": [READING]})
+    raw = {"essSubSurfaceTemperature.2": 15, "essSubSurfaceSensorDepth.2": 46, "essSubSurfaceTemperature": 5,
+           "essSubSurfaceSensorDepth": 1001, "pavementSensorFrictionCoefficient": 82,
+           "pavementSensorFrictionCoefficient.2": 101}  # fmt: skip
+    api.post("/readings", {"readings": [{"station": "a", "time": READING["time"]} | raw]})
+    assert {sensor["id"]: sensor["depth"] for sensor in api.items("/sensors")} == {
+        "A.air_temp": None, "A.grip": None, "A.subsurface_temp": None, "A.subsurface_temp_2": 0.46,
+    }  # fmt: skip
+
+
 def test_a_csv_body(api, empty):
     body = "station,time,air_temp\nA,2025-01-02T03:00Z,-1.5\n"
     answer = api.client.post("/readings", content=body, headers=bearer() | {"content-type": "text/csv"})

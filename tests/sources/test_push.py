@@ -43,6 +43,11 @@ def test_a_bad_value_costs_that_value():
     assert batch.understood.unused == ["battery"]
 
 
+def test_friction_is_a_percentage():
+    body = b'[{"station": "A", "time": 1736920800, "pavementSensorFrictionCoefficient.1": 82}]'
+    assert parse_push(body).readings.grip.item() == 0.82
+
+
 def test_one_station_s_impossible_readings_are_evidence_but_a_network_s_are_fahrenheit():
     def hot(station):
         return [{"station": station, "time": 1704164400 + 600 * n, "air_temp": 80 + n} for n in range(6)]

@@ -11,6 +11,7 @@ from rwis.store import dialect, tables
 from rwis.store.database import Database
 from rwis.store.depths import save_depths
 from rwis.store.readings import Intake, Saved
+from rwis.store.renames import current_ids
 from rwis.store.stations import save_stations, station_numbers
 
 _ROWS_WORTH_ANALYSING = 100_000
@@ -22,7 +23,7 @@ def spell_as_stored(connection: sa.Connection, batch: Batch) -> Batch:
     parts = [batch.readings] if batch.stations is None else [batch.readings, batch.stations]
     ids = {name for table in parts for name in table["station"].unique()}
     if len(station_numbers(connection, ids)) < len(ids):
-        Spellings(station_numbers(connection)).apply(batch)
+        Spellings([*current_ids(connection), *station_numbers(connection)]).apply(batch)
     return batch
 
 

@@ -49,9 +49,7 @@ def due_feeds(connection: sa.Connection, settings: Settings, now: datetime) -> l
         state = states.get(feed.name)
         if state is None or state.attempted_at is None:
             return True
-        slot = last_slot(
-            settings, now, feed.every_minutes or max(settings.pull_every_minutes, feed.least_minutes)
-        )
+        slot = last_slot(settings, now, settings.minutes_between_pulls(feed))
         return bool(state.attempted_at < slot or (state.error and state.attempted_at < now - RETRY))
 
     return list(filter(due, settings.all_feeds))

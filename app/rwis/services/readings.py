@@ -128,7 +128,9 @@ def reading_changes(context: Context, query: ChangesQuery) -> dict[str, Any]:
 def _stale(context: Context, table: pa.Table) -> Mask:
     """Two readings in a row are missing. Those of a feed can come no oftener than it is pulled."""
     interval = np.nan_to_num(table["interval_seconds"].to_numpy(), nan=_USUAL_INTERVAL.total_seconds())
-    pulls = {feed.name: 3600 for feed in context.settings.all_feeds}
+    pulls = {
+        feed.name: 60 * context.settings.minutes_between_pulls(feed) for feed in context.settings.all_feeds
+    }
     interval = np.maximum(interval, [pulls.get(source, 0) for source in table["source"].to_pylist()])
     age = (micros_of(context.now) - table["time"].cast(pa.int64()).to_numpy()) / 1e6
     stale: Mask = age > 2 * interval + _DELIVERY.total_seconds()
