@@ -331,6 +331,7 @@ def test_one_day_of_suspect_stations_gets_its_alerts_without_training_or_positio
     found = {(row.station, row.variable[:4], row.kind) for row in alerts.itertuples()}
     assert found >= {
         *((station, "road", "stuck") for station in ("MN065", "OH011")),
-        *((station, "road", "out_of_range") for station in ("IMC01", "SC003", "SC015")),
         *((station, "wind", "out_of_range") for station in ("MN017", "MC051", "CABW3")),
     }
+    # These send 0 K from the first reading on, which marks an empty slot.
+    assert not found & {(station, "road", "out_of_range") for station in ("IMC01", "SC003", "SC015")}

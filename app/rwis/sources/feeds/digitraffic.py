@@ -38,8 +38,6 @@ _CODES = {
     22: dict(enumerate(["none", *["unidentified"] * 6])),
     25: dict(enumerate(_FORMS, 7)),
 } | {sensor: dict(enumerate(_ROAD)) for sensor, name in _SENSORS.items() if name.startswith("surface_state")}
-_PROBE_OF_STATE = {105: 101, 115: 111}
-"""A station gives the code for a fault also for a probe that it does not have."""
 _VISIBILITY_KM = 26
 _HEADERS = {"Digitraffic-User": "rwis-monitor"}
 _KEPT = timedelta(hours=24)
@@ -111,14 +109,9 @@ def station_records(reply: Any) -> list[Record]:
     """
     records: defaultdict[tuple[int, str], Record] = defaultdict(dict)
     values = reply["sensorValues"]
-    present = {entry["id"] for entry in values}
     for entry in sorted(values, key=lambda entry: entry["id"]):
         sensor, value = entry["id"], entry.get("value")
-        if (
-            sensor in _SENSORS
-            and value is not None
-            and (value or _PROBE_OF_STATE.get(sensor, sensor) in present)
-        ):
+        if sensor in _SENSORS and value is not None:
             record = records[entry["stationId"], entry["measuredTime"]]
             value = round(value * 1000, 4) if sensor == _VISIBILITY_KM else value
             record[_SENSORS[sensor]] = _CODES.get(sensor, {}).get(value, value)
