@@ -49,7 +49,8 @@ class AlertBook:
         self.closed: list[Alert] = []
 
     def discredited(self) -> Mask:
-        return self.holds.held @ _DISCREDITING
+        found: Mask = self.holds.held @ _DISCREDITING
+        return found
 
     def weigh(self, now: Hour, checks: list[Evidence]) -> None:
         """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for paused sensors."""

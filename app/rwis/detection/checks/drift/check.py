@@ -214,7 +214,8 @@ class DriftCheck(Check[Months]):
 
         def with_sources(ratios: Floats) -> Floats:
             source = np.fmax.reduce(take_rows(ratios, sources), axis=1, initial=0)
-            return np.maximum(ratios, np.minimum(source, whole / _HELD))
+            joined: Floats = np.maximum(ratios, np.minimum(source, whole / _HELD))
+            return joined
 
         return with_sources(element), lasting & (with_sources(element * lasting) >= 1), levels
 

@@ -29,7 +29,7 @@ _CELLS_PER_CHUNK = 200_000
 
 def month_of(days: Rows | int) -> Rows:
     """Which twelfth of the year these days are in."""
-    return (np.asarray(days) % YEAR_DAYS * MONTHS // YEAR_DAYS).astype(np.intp)
+    return np.asarray(np.asarray(days) % YEAR_DAYS * MONTHS // YEAR_DAYS, np.intp)
 
 
 def in_chunks(means: Floats) -> Iterator[slice]:

@@ -94,7 +94,11 @@ def scan_radiation(
     w[TRIAL, n] = 0
     f.sun_ratio, onset, size, f.sun_ended = sized_scan(w, RAW_U, n)
     f.sun_onset, f.sun_size = onset, size * unit
-    fit[ONSET], fit[SIZE] = w[AGE, onset], full_size(w, onset)
+    # On the first morning the fit foretells a noon that has not come; the sentence says what was read.
+    warmest = 0.0
+    for k in range(onset + 1):
+        warmest = max(warmest, w[RAW, k])
+    fit[ONSET], fit[SIZE] = w[AGE, onset], min(full_size(w, onset), warmest)
     day, day_weight, night, night_weight, span = 0.0, 0.0, 0.0, 1e-6, 0
     for k in range(n):
         weight, sun = w[WEIGHT, k] ** 2, w[TRIAL, k]
