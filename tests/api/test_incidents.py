@@ -209,6 +209,8 @@ def test_the_counts_agree_with_stations_retired_and_in_maintenance(api, site):
         text = " ".join(re.sub("<[^>]*>", " ", api.client.get(path).text).split())
         assert all(words in text for words in ("2 open incidents", "Send a truck 1", "or retired 1"))
     assert "1 fault to fix at 1 station" in api.client.get("/").text
+    ever = api.items("/incidents", state=["open", "resolved"])
+    assert api.get("/reports/availability")["total"]["faults"] == len(ever) == 3
     assert 'rwis_incidents{queue="truck"} 1.0' in api.client.get("/metrics").text
 
 

@@ -35,6 +35,11 @@ def test_a_probe_is_one_incident_that_names_the_element_at_fault():
     assert grouped(*moisture, alert("A.air_temp", 30, 50)) == [("probe", "humidity", "offset", 3)]
 
 
+def test_a_fault_that_is_over_is_named_by_its_weight_and_not_by_what_lingered():
+    alerts = alert("A.air_temp", 10, 200), alert("A.humidity", 190, 260, confirmed=False)
+    assert grouped(*alerts) == [("probe", "air_temp", "offset", 2)]
+
+
 def test_instruments_stations_and_twins_stay_apart():
     sensors = ("A.road_temp", "A.road_temp_2", "A.wind_speed", "A.wind_dir", "B.wind_dir")
     assert len(grouped(*(alert(sensor, 10) for sensor in sensors))) == len(sensors)
@@ -159,3 +164,14 @@ def test_incidents_csv_is_the_same_hour_by_hour(tmp_path):
     assert files[0].startswith(header + "reason,action")
     assert ",SIM001,probe,air_temp,out_of_range," in files[0]
     assert ",SIM002,logger,,silent," in files[0]
+
+
+def test_a_dead_station_outranks_a_wrong_reading_which_outranks_a_missing_one():
+    start = hour_of(datetime(2025, 7, 10, tzinfo=UTC))
+    alerts = [
+        alert("A.air_temp", start + 5, cause="silent"),
+        alert("B.air_temp", start + 10),
+        alert("C.air_temp", start + 20, cause="silent_station"),
+    ]
+    found = by_harm(ledger(alerts, Verdicts.joined(Sensors([]), start, 100), pd.DataFrame({"station": []})))
+    assert [entry.latest.subject.station for entry in found] == ["C", "B", "A"]

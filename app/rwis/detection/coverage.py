@@ -1,6 +1,5 @@
 """Which checks could not run, and why. Where nothing was checked, no alert is no good news."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +12,6 @@ from rwis.detection.state import State
 from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
 from rwis.weather.sensors import Mask
 from rwis.weather.stations import station_table
-from rwis.weather.variables import VARIABLES
 
 _PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "no_position", "not_fitted")
 """Reasons that pass by themselves, or that have a gap of their own below."""
@@ -82,11 +80,10 @@ def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
     for reason in (name for name in UNCHECKED if name not in _PASSING):
         hours = (read & (verdicts.why == WHY[reason])).sum(axis=1)
         if rows := np.flatnonzero(monitored & (2 * hours > read.sum(axis=1))).tolist():
-            counts = Counter(sensors.variables[row].name for row in rows)
-            which = ", ".join(f"{count:,} of {VARIABLES[name].label}" for name, count in counts.most_common())
+            which = ", ".join(sorted({sensors.variables[row].label for row in rows}))
             found.append(
                 Gap(
-                    f"Some sensors were unchecked in most hours ({which})",
+                    f"{len(rows):,} sensor(s) went unchecked in most hours ({which})",
                     UNCHECKED[reason],
                     sorted({sensors.stations[row] for row in rows}),
                 )

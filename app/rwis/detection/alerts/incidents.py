@@ -88,7 +88,10 @@ class Spell:
     def lead(self) -> Alert:
         """The alert that names the fault: of those with weighty evidence, the nearest to the source."""
         last = max(_end(alert, self.hour) for alert in self.alerts)
-        grace = _LAST_DAY if self.subject.family == "readings" else 0
+        grace = 0
+        if self.subject.family == "readings":
+            # While it is open the present fault counts, and afterwards the whole of it.
+            grace = _LAST_DAY if self.cleared_at is None else last - self.raised_at
         recent = [alert for alert in self.alerts if _end(alert, self.hour) >= last - grace]
         found = [alert for alert in recent if alert.kind != "reported"] or recent
         if self.subject.instrument == LOGGER and self.subject.family == "readings":

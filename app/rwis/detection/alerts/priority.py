@@ -8,7 +8,7 @@ import numpy as np
 from rwis.detection.alerts.incidents import Spell
 from rwis.detection.verdicts import Verdicts
 from rwis.weather.grid import time_of
-from rwis.weather.instruments import instrument_kind
+from rwis.weather.instruments import LOGGER, instrument_kind
 from rwis.weather.sensors import Floats, Mask, sensor_id
 from rwis.weather.variables import VARIABLES, Instrument, variable_of
 
@@ -95,6 +95,7 @@ def rank(spell: Spell, weather: Exposure, latitude: float | None) -> Ranking:
     instrument, family = instrument_kind(spell.subject.instrument), spell.subject.family
     wintry = instrument in _FOR_WINTER and family not in ("record", "site")
     wrong_side = weather.wrong_side_hours >= _WRONG_SIDE_HOURS
+    dead = family == "silence" and spell.kind == "silent" and instrument == LOGGER
     stake = {
         "record": (2, "The station is compared with the wrong neighbours or height until it is corrected."),
         "outage": (3, "Many stations are affected."),
@@ -112,13 +113,16 @@ def rank(spell: Spell, weather: Exposure, latitude: float | None) -> Ranking:
         (wintry and weather.near_freezing, 1, "It has been near or below freezing there."),
         (wintry and _is_winter(spell.last_hour, latitude), 1, "It is winter."),
         (family == "readings" and spell.severity == "high", 1, "The readings are far off, or useless."),
+        (dead, 1, "Nothing arrives from it."),
         (spell.kind == "intermittent", -1, "Some readings still arrive."),
         (spell.confirmed_at is None, -1, "It is not confirmed yet."),
     )
-    harm = sum(points for holds, points, _ in possible if holds)
-    priority = next((name for name, least in _LEAST_POINTS.items() if harm >= least), None) or "low"
+    total = sum(points for holds, points, _ in possible if holds)
+    priority = next((name for name, least in _LEAST_POINTS.items() if total >= least), None) or "low"
     if priority == "urgent" and spell.confirmed_at is None:
         priority = "high"
+    # At equal points, a wrong reading does more harm than a missing one: it is believed.
+    harm = 2 * total + (family == "readings")
     return Ranking(priority, harm, [ground for holds, _, ground in possible if holds])
 
 
