@@ -22,7 +22,7 @@ from benchmarks.detection.networks import real
 
 VOTES = {
     "regression": ["regression"],
-    "classifier": ["classification", "classification_value", "wet"],
+    "classifier": ["classification", "wet"],
     "HMM": ["hmm", "hmm_value"],
 }
 SILENCED = {

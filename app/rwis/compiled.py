@@ -35,7 +35,7 @@ def compiled(function: Function) -> Function:
 
 
 def _fingerprint(function: Callable[..., Any]) -> str:
-    """Of the function's file, and of the constants and compiled functions that the file imports by name.
+    """Of the function's file, and of the constants, compiled functions and modules of ours that it imports.
 
     Numba itself watches only the one file, and would run the old code of the others.
     """
@@ -45,7 +45,9 @@ def _fingerprint(function: Callable[..., Any]) -> str:
         for name, value in function.__globals__.items():
             if is_jitted(value):
                 digest.update(_fingerprint(value.py_func).encode())
-            elif isinstance(value, _FROZEN):
+            elif inspect.ismodule(value) and value.__name__.startswith("rwis."):
+                digest.update(Path(inspect.getfile(value)).read_bytes())
+            elif isinstance(value, _FROZEN) and " at 0x" not in repr(value):  # Not a tuple of objects.
                 digest.update(f"{name}={value!r}".encode())
         _fingerprints[module] = digest.hexdigest()[:16]
     return _fingerprints[module]

@@ -1,5 +1,6 @@
 """A new version goes live unless it is clearly worse at errors, seeded faults or false alerts."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -15,10 +16,15 @@ def compared(network):
 
 
 def with_spread(model, factor):
-    """Its expected values are as good as ever, so its mean error does not give it away."""
     baseline = model.baseline.copy()
     baseline.usual_error *= np.float32(factor)
     return replace(model, baseline=baseline)
+
+
+def with_limits(model, shift):
+    learned = deepcopy(model.learned)
+    learned["patterns"].arrays["limits"] += shift
+    return replace(model, learned=learned)
 
 
 def with_errors(model, rows):
@@ -43,7 +49,7 @@ def test_larger_errors_refuse_it_but_not_those_of_one_station(network, compared)
 
 
 def test_a_dull_version_is_refused_unless_fewer_alerts_were_asked_for(network, compared):
-    dull = replace(with_spread(network.model, 30), learned={})
+    dull = with_limits(network.model, 50)
     found = compared(dull)
     assert not found.accepted and "seeded faults" in found.worse
     assert found.candidate_error == found.live_error
@@ -51,7 +57,7 @@ def test_a_dull_version_is_refused_unless_fewer_alerts_were_asked_for(network, c
 
 
 def test_a_jumpy_version_is_refused(network, compared):
-    found = compared(with_spread(network.model, 0.1))
+    found = compared(with_limits(network.model, -15))
     assert not found.accepted and "false alerts" in found.worse
 
 

@@ -49,8 +49,8 @@ def panel(request, network):
 def test_votes_are_near_the_readings_and_only_where_they_apply(network, panel):
     votes, actual = panel.vote(network.recent()), network.values[:, TRAINED:]
     air, wind, rain = (network.sensors.measuring(name) for name in ("air_temp", "wind_speed", "precip_type"))
-    for value in (votes.classification_value, votes.hmm_value):
-        assert np.nanmean(np.abs(value - actual)[air]) < 1.5
+    assert np.nanmean(np.abs(votes.hmm_value - actual)[air]) < 1.5
+    assert np.nanmean(np.abs(votes.classification - votes.observed_class)[air]) < 0.5
     assert not np.isnan(votes.hmm[air | rain]).any()
     assert np.nanmean(np.abs(votes.wet - (actual > 0))[rain]) < 0.2
     assert all(np.isnan(array[wind]).all() for array in asdict(votes).values())
@@ -70,7 +70,7 @@ def test_a_sensor_cannot_steer_its_own_class_predictions(network, panel):
     broken[rows[0]] += 6
     broken[rows[1]] = 1
     before, after = panel.vote(network.recent()), panel.vote(broken)
-    for name in ("classification", "hmm", "classification_value", "hmm_value", "wet"):
+    for name in ("classification", "hmm", "hmm_value", "wet"):
         np.testing.assert_equal(getattr(after, name)[rows], getattr(before, name)[rows])
     assert np.nanmean(after.observed_class[rows[0]] - before.observed_class[rows[0]]) > 1
 

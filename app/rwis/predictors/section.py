@@ -106,10 +106,7 @@ class Section:
             given = series if recipe.family == "regression" else coded
             self._vote_chosen(recipe, given, take_rows(vouching[:, first:], self.extra), votes)
         if self.scale:
-            votes.classification_value, votes.hmm_value = (
-                self.scale.middle(as_classes(predicted), coded[now], expected[now])
-                for predicted in (votes.classification, votes.hmm)
-            )
+            votes.hmm_value = self.scale.middle(as_classes(votes.hmm), coded[now], expected[now])
         return votes
 
     def _vote_consensus(self, consensus: Consensus, coded: Floats, votes: Votes) -> None:

@@ -16,9 +16,8 @@ class Votes:
     observed_class: Floats
     classification: Floats
     hmm: Floats
-    classification_value: Floats
     hmm_value: Floats
-    """For temperatures, the last two are the middle of the predicted class, in °C."""
+    """For temperatures, the middle of the HMM's class, in °C."""
     wet: Floats
     """For precipitation type and surface state, the classifier's probability that it is not dry."""
 

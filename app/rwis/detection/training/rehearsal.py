@@ -18,8 +18,8 @@ HOURS = 72
 _ONSET = 18
 """The column in which the faults begin."""
 _BROKEN_SHARE = 0.25
-_TOLERANCES = 1.5, 5
-"""The least and the largest error: most are found in the time, and a duller version misses the small ones."""
+_TOLERANCES = 0.7, 3
+"""The least and the largest error: small, since even the dullest version finds gross ones."""
 _ABOUT_READINGS = {cause.name for check in CHECKS if check.discredits for cause in check.causes}
 
 
@@ -48,7 +48,7 @@ class Rehearsal:
         rows = rows[np.unique(instruments[rows], return_index=True)[1]]
         rows = rows[rng.random(len(rows)) < _BROKEN_SHARE]
         true = values[rows, _ONSET:]
-        size = rng.choice([-1, 1], len(rows)) * rng.uniform(*_TOLERANCES, len(rows))
+        size = rng.choice([-1, 1], len(rows)) * np.exp(rng.uniform(*np.log(_TOLERANCES), len(rows)))
         size = (size * sensors.fact("tolerance")[rows])[:, None]
         shapes = (
             true + size,

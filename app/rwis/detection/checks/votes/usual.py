@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rwis.detection.checks.evidence import CONFIRM, RAISE, Evidence
 from rwis.predictors.bundle import PerSensor
@@ -16,7 +17,7 @@ _MOST_ERRORS = 4
 _LEAST_ERROR = 0.05
 
 
-def learn_usual(usual: Floats, learned: Floats, error: Floats, trusted: Mask) -> None:
+def learn_usual(usual: Floats, learned: Floats, error: NDArray[np.floating], trusted: Mask) -> None:
     """Move the running mean `usual`, of so many `learned` readings, towards this hour's absolute error."""
     counted = trusted & ~np.isnan(error)
     learned += counted & (learned < MEMORY_READINGS)
@@ -32,7 +33,7 @@ class Tally(PerSensor):
     first: Rows
     """The hour in which it last left 0."""
 
-    def add(self, hour: int, score: Floats, cause: Rows | int, size: Floats) -> Evidence:
+    def add(self, hour: int, score: NDArray[np.floating], cause: Rows | int, size: Floats) -> Evidence:
         """`score` is NaN without a vote. Only an hour that adds to the sum objects."""
         self.first[self.level == 0] = hour
         np.clip(self.level + np.nan_to_num(score), 0, CONFIRM, out=self.level)
