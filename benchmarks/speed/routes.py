@@ -2,8 +2,8 @@
 
 import statistics
 import time
+from datetime import timedelta
 
-from rwis.weather.grid import time_of
 from rwis.weather.sensors import split_id
 
 from benchmarks.speed import timing
@@ -12,6 +12,7 @@ from benchmarks.speed.service import served
 _READS = """
 /healthz /readyz /health /metrics /feeds /sensors /sensors/{sensor}/status /sensors/{sensor}/history
 /stations /stations.geojson /stations/{station} /alerts /alerts/{alert} /incidents /maintenance
+/readings/latest /readings/changes?since=0
 /alerts.csv /readings.csv /readings.csv?station={station} /admin/models /admin/runs /admin/runs/{run}
 / /ui/stations /ui/stations/{station} /ui/sensors /ui/sensors/{sensor} /ui/work-orders/{station}
 /ui/report /ui/report.csv /ui/models /ui/sign-in
@@ -35,7 +36,8 @@ def answering(site):
 def _writes(service, ids):
     """Each is sent once, since most cannot be repeated. The pages' forms call the same services."""
     sql = service.site.sql
-    hour = time_of(sql("SELECT stop FROM scoring") + 24 * 30).isoformat()
+    # Straight after the stored readings, so that each is flagged against its past and its neighbours.
+    hour = (sql("SELECT max(time) FROM latest") + timedelta(hours=1)).isoformat()
     stations = sql("SELECT array_agg(id) FROM stations")
     numbers = dict.fromkeys(("air_temp", "dew_point", "road_temp", "humidity", "wind_speed", "wind_dir"), 1.5)
     yield "POST /readings", {"readings": [{"station": one, "time": hour, **numbers} for one in stations]}

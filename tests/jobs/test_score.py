@@ -2,6 +2,8 @@ import shutil
 
 import numpy as np
 import pytest
+from rwis.detection.flags.codes import ALERT
+from rwis.detection.flags.faults import fault_of
 from rwis.detection.flags.readings import flag_table
 from rwis.detection.replay import replay
 from rwis.detection.verdicts import STATUSES, OperatorAction
@@ -12,11 +14,13 @@ from rwis.jobs.train import train_now
 from rwis.store import scoring, tables
 from rwis.store.actions import add_order
 from rwis.store.alerts import change_alert
+from rwis.store.flags import load_flagged
 from rwis.store.verdicts import NUMBERS, load_verdicts
-from rwis.weather.grid import hourly_grid
+from rwis.weather.grid import hourly_grid, hours_of
 
 from tests.fixtures.service import at, hour, monitored, network, rows, scored_until, store, stored_alerts
 from tests.jobs.conftest import open_site
+from tests.store.test_flags import as_table
 
 END = 12 * 24
 
@@ -37,10 +41,23 @@ def assert_same(one, other):
         np.testing.assert_array_equal(getattr(one, name)[order], getattr(other, name), name)
 
 
+def assert_flags_agree(database, checked, arrived):
+    """`arrived` are the hours whose readings came when all before them had been scored."""
+    expected = flag_table(network().readings, network().stations)
+    expected.follow(checked.alerts, checked.stages)
+    with database.read() as connection:
+        stored, expected = as_table(load_flagged(connection, at(0), at(END))), as_table(expected)
+    punctual = np.isin(hours_of(stored.index.get_level_values(1)) - hour(0), arrived)
+    assert (expected.on_arrival[punctual] & ALERT).any()
+    assert stored.code.equals(expected.code)
+    assert stored.on_arrival[punctual].equals(expected.on_arrival[punctual])
+
+
 def test_hour_by_hour_with_restarts_agrees_with_check(settings):
     checked = replay(grid_of(network().readings), network().stations, settings.detection)
     # One hour at a time around the first training and while the faults are raised.
-    stops = [*range(166, 171), *range(222, 236), END]
+    raised = min(alert.raised_at for alert in checked.alerts if fault_of(alert)) - hour(0)
+    stops = sorted({*range(166, 171), *range(222, 236), *range(raised, min(raised + 3, END)), END})
     for start, stop in zip([0, *stops], stops, strict=False):
         with settings.database() as database:
             store(database, start, stop)
@@ -49,6 +66,7 @@ def test_hour_by_hour_with_restarts_agrees_with_check(settings):
         assert any(alert.confirmed_at for alert in checked.alerts)
         assert stored_alerts(database) == sorted(checked.alerts, key=lambda a: (a.raised_at, a.sensor))
         assert_same(verdicts(database), checked.verdicts)
+        assert_flags_agree(database, checked, arrived=stops)
         before = len(rows(database, tables.verdicts))
         tidy(database, settings.model_copy(update={"rescore_hours": 1}))
         assert len(rows(database, tables.verdicts)) < before

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rwis.cli.table_files import Format, write_tables
-from rwis.detection.flags.faults import fault_of, faults_on_arrival
 from rwis.detection.flags.listing import Listing, flag_names
 from rwis.detection.flags.readings import Flagged, variable_for
 from rwis.detection.replay import Replayed
@@ -20,8 +19,7 @@ _READINGS_PER_WRITE = 500_000
 
 
 def write_flags(folder: Path, form: Format, flagged: Flagged, result: Replayed, progress: Progress) -> None:
-    flagged.cover(flagged.code, filter(None, map(fault_of, result.alerts)))
-    flagged.cover(flagged.on_arrival, faults_on_arrival(result.alerts, result.stages))
+    flagged.follow(result.alerts, result.stages)
     stations = [as_text(name) if form == "csv" else name for name in flagged.stations]
     step = _READINGS_PER_WRITE // max(len(flagged.columns), 1)
 

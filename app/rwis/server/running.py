@@ -5,11 +5,13 @@ import logging
 import os
 import signal
 import socket
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
 
+from rwis.detection.flags.readings import warm_up
 from rwis.errors import UnavailableError
 from rwis.jobs.background import Background
 from rwis.server.app import create_app
@@ -78,6 +80,7 @@ def serve(
         listener.listen(config.backlog)
         _announce(settings, listener)
         background.start()
+        threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
         # A full collection would otherwise walk every imported module, while all requests wait.
         gc.freeze()
         try:

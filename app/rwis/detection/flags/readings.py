@@ -21,13 +21,15 @@ from rwis.detection.flags.codes import (
     Codes,
     flags_of,
 )
-from rwis.detection.flags.faults import Fault, covered
+from rwis.detection.flags.faults import Fault, covered, fault_of, faults_on_arrival
 from rwis.detection.flags.jumps import FRESH_US, STORM_US, WINDOW_US, Columns, Network, compare
 from rwis.detection.flags.listing import Listing
+from rwis.detection.verdicts import Alert
 from rwis.weather.grid import Micros, column_numbers
 from rwis.weather.instruments import instrument_of
 from rwis.weather.neighbours import nearest
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
+from rwis.weather.stations import station_table
 from rwis.weather.variables import ERROR_SUFFIX, VARIABLES, Variable, variable_of
 
 REACH_BACK_US = WINDOW_US + FRESH_US
@@ -110,6 +112,11 @@ class Flagged:
                 rows = slice(*self.starts[station : station + 2])
                 codes[column, rows] = covered(codes[column, rows], self.time[rows], own)
 
+    def follow(self, alerts: list[Alert], stages: list[tuple[int, Alert]]) -> None:
+        """Put in the alerts of a replay."""
+        self.cover(self.code, filter(None, map(fault_of, alerts)))
+        self.cover(self.on_arrival, faults_on_arrival(alerts, stages))
+
     def doubted(self) -> dict[str, Mask]:
         """By column, the source table's rows that were flagged when their hour closed."""
         return dict(zip(self.columns, (self.code & DOUBTED_AT_CLOSE > 0)[:, self.source], strict=True))
@@ -140,6 +147,12 @@ def flag_table(table: pd.DataFrame, stations: pd.DataFrame) -> Flagged:
     flagged = Flagged.unchecked(table)
     flag_readings(flagged, stations)
     return flagged
+
+
+def warm_up() -> None:
+    """Load the compiled code, which takes a second, or ten to compile it, before a push needs it."""
+    table = pd.DataFrame({"station": ["A"], "time": pd.to_datetime([0], utc=True), "air_temp": [0.0]})
+    flag_table(table, station_table(also=["A"]))
 
 
 def flag_readings(flagged: Flagged, stations: pd.DataFrame, since: int = 0, of: Mask | None = None) -> None:
