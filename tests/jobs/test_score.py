@@ -56,8 +56,8 @@ def assert_flags_agree(database, checked, arrived):
 def test_hour_by_hour_with_restarts_agrees_with_check(settings):
     checked = replay(grid_of(network().readings), network().stations, settings.detection)
     # One hour at a time around the first training and while the faults are raised.
-    raised = min(alert.raised_at for alert in checked.alerts if fault_of(alert)) - hour(0)
-    stops = sorted({*range(166, 171), *range(222, 236), *range(raised, min(raised + 3, END)), END})
+    lasting = min(when for when, alert in checked.stages if fault_of(alert)) - hour(0)
+    stops = sorted({*range(166, 171), *range(222, 236), *range(lasting - 1, lasting + 2), END})
     for start, stop in zip([0, *stops], stops, strict=False):
         with settings.database() as database:
             store(database, start, stop)

@@ -98,6 +98,14 @@ def test_the_order_of_arrival_does_not_matter(database, monkeypatch, order):
     pd.testing.assert_frame_equal(stored(database), as_table(all_at_once(table)))
 
 
+def test_a_row_with_nothing_but_the_devices_error_has_no_flag_until_its_value_comes(database):
+    row = {"station": "A", "time": START}
+    save(database, pd.DataFrame([row | {"air_temp_error": "open circuit"}]))
+    assert stored(database).empty
+    save(database, pd.DataFrame([row | {"air_temp_error": "open circuit", "air_temp": 3.0}]))
+    assert [FLAGS[flag] for flag in flags_of(stored(database).code)] == ["bad"]
+
+
 def test_flags_follow_an_alert_from_its_onset_and_back(database):
     times = pd.date_range(START, periods=30, freq="h")
     table = pd.DataFrame(

@@ -112,8 +112,8 @@ def score(
     settings = load_settings()
     with settings.database() as database:
         with progress_bars() as progress:
-            flag_history(database, progress)
             hours = score_due(database, settings, until, progress, again=again)
+            flag_history(database, progress)
         settle_checks(Service(settings, database))
         with database.read() as connection:
             count, strays = len(open_alerts(connection)), stray_notices(connection)
