@@ -17,7 +17,9 @@ _FREEZING_K = 273.15
 _LEAST_SAMPLES = 40
 _LEAST_NEIGHBOURS = 3
 _LEAST_ERROR_M, _LEAST_ERROR_BY_TEMPERATURE_M = 200, 400
-"""Sites at one height differ by up to 1 °C or so, which is 150 m."""
+_SITE_M = 120
+"""Sites at one height differ by this much in the height that their temperature implies. So the
+barometer gives the height, and the probe need only lean the same way by this and a third of the error."""
 _AGREEMENT_M = 60
 """Station pressures imply one height whichever neighbour they start from. Reduced ones do not."""
 _IF_DOUBTED = 0.75
@@ -48,9 +50,8 @@ def implied_heights(
     probe, pavement = by_lapse(air, "air_temp"), by_lapse(road, "road_temp")
 
     leniency = np.where(doubted, _IF_DOUBTED, 1)
-    by_pressure = (np.abs(barometer - recorded) >= leniency * _LEAST_ERROR_M) & (
-        leniency * np.abs(probe - barometer) < np.abs(probe - recorded)
-    )
+    error, lean = np.abs(barometer - recorded), (probe - recorded) * np.sign(barometer - recorded)
+    by_pressure = (error >= leniency * _LEAST_ERROR_M) & (lean >= leniency * np.maximum(error / 3, _SITE_M))
     both = (probe + pavement) / 2
     least = np.minimum(np.abs(probe - recorded), np.abs(pavement - recorded))
     by_temperature = (least >= leniency * _LEAST_ERROR_BY_TEMPERATURE_M) & np.isnan(barometer)
