@@ -8,6 +8,7 @@ from rwis.detection.checks.residuals.causes import CAUSES, CODE, maybe_windstorm
 from rwis.detection.checks.residuals.check import DOUBT, PatternCheck
 from rwis.detection.checks.residuals.features import RECENT_ERROR, RECENT_LEVEL
 from rwis.detection.checks.residuals.patterns import RECENT_READINGS
+from rwis.detection.checks.residuals.scanning import SIZE
 from rwis.detection.checks.residuals.series import OFFSET
 from rwis.predictors.bundle import PerSensor
 
@@ -29,6 +30,9 @@ class GrossErrorCheck(Check[PerSensor]):
         rows, typical, level = scan.rows, scan.features[:, RECENT_ERROR], scan.features[:, RECENT_LEVEL]
         sigma = now.sigma[rows]
         steady, amount, size = np.abs(level) > _STEADY_SHARE * typical, typical * sigma, level * sigma
+        # Deviations of quieter hours, times this hour's sigma, would overstate the offset.
+        fitted = scan.fits[:, OFFSET, SIZE]
+        size = np.where((fitted * size > 0) & (np.abs(fitted) < np.abs(size)), fitted, size)
         limit = np.where(np.isnan(scan.evidence.strength[rows]), _UNCLASSIFIED_DEVIATIONS, _GROSS_DEVIATIONS)
         strength = np.minimum(typical / limit, amount / (_LEAST_TOLERANCES * layout.tolerance[rows]))
         sound = (typical > 0) & (strength < DOUBT)
