@@ -1,7 +1,7 @@
 """Templates, and the words and numbers that they show. Everything put into a page is escaped."""
 
 import zlib
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,11 @@ def moment(time: datetime | None, now: datetime | None = None) -> str:
         return NONE
     year = "" if now and abs(now - time) < timedelta(days=90) else f" {time.year}"
     return f"{time.day} {time:%b}{year}, {time:%H:%M}"
+
+
+def ending(time: datetime, now: datetime | None = None) -> str:
+    """An alert that someone has just closed ends with an hour that is still to come."""
+    return "by " * (time > datetime.now(UTC)) + moment(time, now)
 
 
 def day(when: date) -> str:
@@ -86,7 +91,18 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    filters = (moment, day, between, lasting, reading, words, page_url, column_label, instrument_label)
+    filters = (
+        moment,
+        ending,
+        day,
+        between,
+        lasting,
+        reading,
+        words,
+        page_url,
+        column_label,
+        instrument_label,
+    )
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {"counted": count, "thousands": "{:,}".format}
     environment.globals["static_url"] = static_url

@@ -23,14 +23,14 @@ def models(visit: Reader) -> Response:
         runs = training.list_runs(context, Paged(limit=_RUNS)).items
         versions = training.list_versions(context).items
         live = next((version for version in versions if version.live), None)
-        misses = live.figures.get("mae", {}) if live else {}
+        errors = live.figures.get("mae", {}) if live else {}
         periods = training.live_periods(context)
         return visit.page(
             context,
             "models.html",
             versions=versions,
             live=live,
-            misses={name: _miss(context, name, miss) for name, miss in misses.items()},
+            errors={name: _typical_error(context, name, error) for name, error in errors.items()},
             periods=periods[:_RUNS],
             rivals={
                 version.id: next((one.version for one in periods if one.start < version.created_at), None)
@@ -69,7 +69,7 @@ def release(visit: Admin) -> Response:
     return visit.back("released")
 
 
-def _miss(context: Context, name: str, metric: float) -> str:
+def _typical_error(context: Context, name: str, metric: float) -> str:
     """One decimal finer than a reading, since it is a mean and often less than a reading's last digit."""
     shown = display(VARIABLES[name], context.units)
     return replace(shown, decimals=shown.decimals + 1).text(shown.difference(metric))
