@@ -112,7 +112,10 @@ def test_an_operator_works_by_keyboard_alone(site, page, url, api):
         raise AssertionError(f"Tab never reaches {target}")
 
     sign_in(page, url, site.token("operator"))
-    tab_to(page.locator(f"a[href$='{site.broken}']"))
+    tab_to(page.get_by_role("link", name="air temperature"))
+    expect(page.get_by_label("Finding")).to_contain_text("To do")
+    tab_to(page.get_by_role("link", name="Beside its neighbours"))
+    page.wait_for_url(re.compile("/ui/sensors/"))
     readout = page.locator(".readout")
     expect(readout).to_contain_text(" to ")
     whole = readout.inner_text()
