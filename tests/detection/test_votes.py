@@ -1,5 +1,6 @@
 """Each predictor's own check, on simulated readings."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -83,9 +84,23 @@ def test_the_classifier_finds_rain_that_no_neighbour_has(network, alone):
 def test_the_hmm_finds_a_long_run_off_its_path(network, alone):
     sensor = f"{network.roadside[2]}.air_temp"
     [alert] = about(alone.alerts, sensor)
-    assert alert.cause == "off_sequence" and alert.size == pytest.approx(-9, abs=2.5)
+    assert alert.cause == "off_sequence" and alert.size == pytest.approx(-9, abs=1)
     assert alert.raised_at >= network.cut + 4 * DAY - 1
     assert flagged(alone.verdicts, "hmm")[alone.verdicts.sensors.ids.index(sensor), -1]
+
+
+def test_a_path_that_is_itself_astray_is_flagged_but_raises_nothing(network):
+    model = deepcopy(network.model)
+    air = model.panel.sections[0]
+    air.hmms.symbols[: air.hmms.symbol_counts[0], 0] = 0
+    state = network.run(network.grid.between(network.cut, network.cut + 4 * DAY)).state
+    scored = score(
+        model, state, network.grid.between(state.stop, network.grid.stop), network.stations, Tuning()
+    )
+    sensor = model.sensors.ids[air.sets[0, 0]]
+    assert scored.state.memory["sequences"].level[scored.state.sensors.ids.index(sensor)] >= 1
+    assert flagged(scored.verdicts, "hmm")[scored.verdicts.sensors.ids.index(sensor)].any()
+    assert sensor.split(".")[0] in network.roadside and not about(scored.alerts, sensor)
 
 
 def test_a_neighbour_under_suspicion_steers_no_predictor(network, healthy):

@@ -37,8 +37,9 @@ class Departures(Tally):
     usual: Floats
     """The HMM's mean absolute error, in classes."""
     learned: Floats
+    side: Floats
     gap: Floats
-    """The mean of reading less prediction, in °C, over the `hours` that added to the sum."""
+    """The mean residual in °C, over the `hours` that added to the sum."""
     hours: Floats
 
 
@@ -53,16 +54,18 @@ class SequenceCheck(Check[Departures]):
 
     @classmethod
     def fresh(cls, count: int, hour: int) -> Departures:
-        level, learned, gap, hours = np.zeros((4, count), np.float32)
-        return Departures(level, np.zeros(count, np.intp), np.ones(count, np.float32), learned, gap, hours)
+        level, learned, side, gap, hours = np.zeros((5, count), np.float32)
+        return Departures(
+            level, np.zeros(count, np.intp), np.ones(count, np.float32), learned, side, gap, hours
+        )
 
     def step(self, now: Hour) -> Evidence:
         memory, votes, ordered = self.memory, self.scene.votes, self.ordered
         path, observed = votes.hmm[:, now.offset], votes.observed_class[:, now.offset]
         off = observed - path
         new = memory.level == 0
-        side = np.sign(np.where(new, off, memory.gap))
-        lean = np.clip(side * off / np.maximum(_ERRORS * memory.usual, 1) - 1, -2, 1)
+        np.copyto(memory.side, np.sign(off), where=new)
+        lean = np.clip(memory.side * off / np.maximum(_ERRORS * memory.usual, 1) - 1, -2, 1)
         trusted = self.scene.window.standing[:, now.column] == TRUSTED
         learn_usual(memory.usual, memory.learned, np.abs(off), trusted & (memory.level < _UNLEARNED))
 
@@ -71,10 +74,13 @@ class SequenceCheck(Check[Departures]):
         score = np.where(ordered, lean, held) / self.limit
         memory.hours[new] = 0
         memory.hours += (counted := ordered & (score > 0))
-        gap = now.values - votes.hmm_value[:, now.offset]
+        gap = np.where(np.isnan(now.residual), now.values - votes.hmm_value[:, now.offset], now.residual)
         np.add(memory.gap, (gap - memory.gap) / np.maximum(memory.hours, 1), out=memory.gap, where=counted)
 
         cause, size = np.where(ordered, ASTRAY.code, STUCK.code), np.where(ordered, memory.gap, now.values)
         evidence = memory.add(now.hour, score, cause, size)
+        # A path cannot reach a class that training never saw, as in a young sensor's first thaw.
+        slight = ordered & (memory.side * memory.gap < self.scene.layout.tolerance)
+        evidence.strength[slight], evidence.recovered[slight] = np.nan, True
         now.flagged["hmm"] = (memory.level >= _FLAGGED) & ~np.isnan(off)
         return evidence
