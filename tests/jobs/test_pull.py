@@ -9,6 +9,7 @@ from rwis.jobs.score import score_due
 from rwis.settings import Settings
 from rwis.sources.read import read_readings
 from rwis.store import heartbeats, tables
+from rwis.store.runs import finish_run, request_run, unfinished_run
 from rwis.store.stations import save_stations
 from rwis.weather.stations import station_table
 
@@ -133,11 +134,21 @@ def test_older_history_is_fetched_once_scoring_has_begun_and_rewinds_nothing(dat
     backfill_step(database, settings)
     assert len(rows(database, tables.readings)) == len(recent)
     score_due(database, settings)
-    for _ in range(5):
+    for _ in range(3):
+        backfill_step(database, settings)
+
+    def train_meanwhile(step, done):
+        with database.write() as connection:
+            request_run(connection, actor="someone")
+
+    backfill_step(database, settings, train_meanwhile)
+    with database.write() as connection:
+        finish_run(connection, unfinished_run(connection).id, "failed", "")
+    for _ in range(2):
         backfill_step(database, settings)
     assert len(rows(database, tables.readings)) == 3 * len(recent)
     assert not score_due(database, settings)
-    assert [(run.state, run.actor) for run in rows(database, tables.training_runs)] == [
+    assert [(run.state, run.actor) for run in rows(database, tables.training_runs) if run.unfinished] == [
         ("queued", "backfill")
     ]
 

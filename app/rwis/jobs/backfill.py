@@ -14,7 +14,7 @@ from rwis.sources.batch import Batch, no_readings
 from rwis.sources.feeds.settings import ArchiveSettings, FeedSettings, open_feed
 from rwis.store import dialect, heartbeats, scoring
 from rwis.store.database import Database
-from rwis.store.runs import request_run
+from rwis.store.runs import request_run, unfinished_run
 
 _STEP = timedelta(days=15)
 _Gap = tuple[FeedSettings, datetime, datetime]
@@ -40,7 +40,7 @@ def missing_history(connection: sa.Connection, settings: Settings) -> list[_Gap]
 def backfill_step(database: Database, settings: Settings, progress: Progress = quiet) -> None:
     """One stretch of the feed that reaches back least. After the last, a training is queued."""
     with database.read() as connection:
-        gaps = missing_history(connection, settings)
+        gaps = [] if unfinished_run(connection) else missing_history(connection, settings)
     if not gaps:
         return
     chosen, wanted, reached = max(gaps, key=lambda gap: gap[2])
@@ -62,6 +62,10 @@ def backfill_step(database: Database, settings: Settings, progress: Progress = q
             start = scoring.position(connection).start
             scoring.clear_marks(connection, [mark.id for mark in ours if mark.first < start])
     with database.write() as connection:
+        # A training under way has missed this stretch and bars another, so the step is taken again later.
+        dialect.take_turn(connection, "runs")
+        if unfinished_run(connection):
+            return
         heartbeats.update_feed(connection, feed.name, history_from=since)
         if not missing_history(connection, settings):
             request_run(connection, actor="backfill")
