@@ -34,15 +34,27 @@ def misplaced(
 
     Each of `series` is one variable's stations by samples. The `doubted` were found out of place before.
     """
-    points, count = points_km(place), len(place)
     anomalies = [_anomalies(values) for values in series]
+    found, judged = _out_of_place(anomalies, place, doubted, doubted)
+    suspects = np.isin(np.arange(len(place)), list(found))
+    if (suspects & ~doubted).any():
+        # The true neighbours of a misplaced station seem to follow one that is far off, too.
+        again, _ = _out_of_place(anomalies, place, doubted, doubted | suspects)
+        found = {row: fellows for row, fellows in again.items() if row in found}
+    return found, judged
+
+
+def _out_of_place(
+    anomalies: Sequence[Floats], place: NDArray[np.float64], doubted: Mask, no_witness: Mask
+) -> tuple[dict[int, Rows], Mask]:
+    points, count = points_km(place), len(place)
     fellows, judged = np.zeros((count, _FELLOWS), np.intp), np.zeros(count, bool)
     best, far_km, near, near_km = np.full((4, count, _FELLOWS), np.nan)
     curve: list[NDArray[np.float64]] = []
     spacing = np.nan
     for rows, misfit in _misfits(anomalies, _to_try(anomalies, place, doubted)):
         km = np.linalg.norm(points[rows, None] - points, axis=2)
-        unknown = np.isnan(km + misfit) | doubted
+        unknown = np.isnan(km + misfit) | no_witness
         km[unknown], misfit[unknown] = np.nan, np.nan
         judged[rows] = (~unknown).sum(axis=1) >= _LEAST_STATIONS - 1
         fellows[rows], nearest = misfit.argsort(axis=1)[:, :_FELLOWS], km.argsort(axis=1)[:, :_FELLOWS]
