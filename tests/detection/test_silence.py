@@ -115,7 +115,7 @@ def test_neighbours_that_go_dark_together_are_an_outage_and_strangers_are_not(go
     watch, gaps, nobody = Watch(sensors, stations, 6), Gaps.fresh(40, START), np.zeros(40, bool)
     for hour in range(20):
         heard = ~np.isin(np.arange(40), gone) | (hour < 10)
-        found = watch.step(gaps, START + hour, heard, nobody, nobody, nobody * 0)
+        found = watch.step(gaps, START + hour, heard, nobody, nobody)
     assert tuple(np.flatnonzero(found.silence != NONE)) == gone
     assert found.cut_off.any() == outage
 
@@ -143,6 +143,16 @@ def test_maintenance_of_one_sensor_does_not_keep_its_station_out_of_an_outage():
     )
     scored = run(grid, actions=[OperatorAction("maintenance", "A", "air_temp", START)])
     assert incidents(scored) == [("outage", "silent", set("ABCD"))]
+
+
+def test_a_station_is_in_the_outage_throughout_although_an_older_alert_of_its_clears():
+    grid = grid_of(
+        **{f"{name}__{column}": dark(45) for name in "ABCD" for column in ("air_temp", "road_temp")}
+    )
+    grid.values[0, 5:35] = 3
+    found = [told for told in story(run(grid)) if told[0] == "A"]
+    assert [cause for _, cause, *_ in found] == ["flat", "outage"]
+    assert found[0][3] > 50 and found[1][2:] == (50, None)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -72,10 +72,10 @@ class SilenceCheck(Check[Gaps]):
         first = max(grid.hours - _PRIMING_HOURS, 0)
         gaps = Gaps.fresh(len(heard), grid.start + first)
         watch = Watch(grid.sensors, past.stations, past.tuning.silent_hours)
-        known, nobody = heard[:, :first].any(axis=1), np.zeros(len(heard), np.intp)
+        known, nobody = heard[:, :first].any(axis=1), np.zeros(len(heard), bool)
         for column in range(first, grid.hours):
             known |= heard[:, column]
-            watch.step(gaps, grid.start + column, heard[:, column], ~known, nobody > 0, nobody)
+            watch.step(gaps, grid.start + column, heard[:, column], ~known, nobody)
         return gaps.arrays()
 
     def __init__(self, scene: Scene, memory: Gaps) -> None:
@@ -85,10 +85,10 @@ class SilenceCheck(Check[Gaps]):
     def step(self, now: Hour) -> Evidence:
         heard, holds = now.seen.copy(), self.scene.holds
         heard[list(now.errors)] = True
-        taken = self.scene.held_before(self)
-        self.found = found = self.watch.step(
-            self.memory, now.hour, heard, now.paused | now.not_fitted, taken, holds.since
-        )
+        # An alert on the readings lingers for up to two days after its check has let go.
+        accused = (holds.namer < self.scene.checks.index(self)) & (holds.named_at >= holds.since)
+        taken = self.scene.held_before(self) | (accused & (now.hour - holds.named_at < 48))
+        self.found = found = self.watch.step(self.memory, now.hour, heard, now.paused | now.not_fitted, taken)
         now.outage, claimed = found.cut_off, found.silence != NONE
         # An outage is announced at once, and takes as long to confirm as a silent station.
         waits = np.where(
@@ -108,4 +108,4 @@ class SilenceCheck(Check[Gaps]):
         return self.watch.outage_key(self.memory, row) if self.found.silence[row] in _OUTAGES else None
 
     def forget(self, rows: Rows, hour: int) -> None:
-        self.memory.forgive(rows)
+        self.memory.forgive(rows, hour)

@@ -52,6 +52,10 @@ class Gaps(PerSensor):
     """Two columns."""
     outage: Rows
     """Two columns: the first hour of the outage that it is part of, or 0."""
+    speaking: Mask
+    """It carries the alert for its station's outage."""
+    forgiven_at: Rows
+    """The hour of its last repair, from which it is waited for anew."""
     whole_feed: Mask
     """The station's outage struck nearly all of its feed."""
 
@@ -73,6 +77,8 @@ class Gaps(PerSensor):
             due=pair(0),
             intermittent=pair(False, bool),
             outage=pair(0, np.intp),
+            speaking=np.zeros(count, bool),
+            forgiven_at=np.zeros(count, np.intp),
             whole_feed=np.zeros(count, bool),
         )
 
@@ -96,10 +102,11 @@ class Gaps(PerSensor):
         self.missed += chance
         self.missed[heard], self.last[heard], self.outage[heard] = 0, hour, 0
 
-    def forgive(self, rows: Rows) -> None:
+    def forgive(self, rows: Rows, hour: int) -> None:
         """After a repair the gaps so far count for nothing. The cadence stays."""
         for counts in (self.missed, self.excess, self.spells, self.lapsed_at, self.intermittent):
             counts[rows] = 0
+        self.forgiven_at[rows] = hour
 
     @property
     def hours_per_report(self) -> Floats:

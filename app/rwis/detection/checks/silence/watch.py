@@ -70,11 +70,8 @@ class Watch:
         self.precipitation = sensors.measuring("precip_type", "precip_rate")
         self.never_missed = sensors.measuring("freeze_point")
 
-    def step(self, gaps: Gaps, hour: int, heard: Mask, excused: Mask, taken: Mask, since: Rows) -> Silences:
-        """Take in one hour. `excused` sensors need not report, and `taken` ones have another alert.
-
-        Each sensor is waited for anew from its hour `since`, as after a repair.
-        """
+    def step(self, gaps: Gaps, hour: int, heard: Mask, excused: Mask, taken: Mask) -> Silences:
+        """Take in one hour. `excused` sensors need not report, and `taken` ones have another alert."""
         reporting = self._any(heard)
         up, out = reporting[self.station], self._feed_is_out(gaps, hour, reporting, excused)
         gaps.count(hour, np.column_stack([~out, up]), np.column_stack([up, heard]), self.silent_hours)
@@ -87,7 +84,9 @@ class Watch:
         overdue = gaps.missed / wait
         # A link that comes and goes is not called silent in each of its gaps.
         overdue[gaps.intermittent[:, STATION], STATION] = 0
-        dark = np.where(gaps.outage[:, STATION] > 0, 0, hour - np.maximum(gaps.last[:, STATION], since))
+        dark = np.where(
+            gaps.outage[:, STATION] > 0, 0, hour - np.maximum(gaps.last[:, STATION], gaps.forgiven_at)
+        )
         overdue[:, STATION] = np.maximum(overdue[:, STATION], dark / max(_DEAD_HOURS, self.silent_hours))
         silent = overdue >= 1
         gaps.outage[silent] = 0
@@ -97,8 +96,10 @@ class Watch:
         plain = ~(struck | silent | flaky)[:, SENSOR] & ~excused & ~taken
         own = self._any(plain)[self.station] | ~silent[:, STATION]
         # One alert a station is evidence enough of an outage, which may cover thousands.
-        speaker = self._first_of(plain & struck[:, STATION] & ~flaky[:, STATION])
-        speaker &= hour - since >= self.silent_hours
+        free = plain & struck[:, STATION] & ~flaky[:, STATION]
+        gaps.speaking &= free
+        gaps.speaking |= self._first_of(free & ~self._any(gaps.speaking)[self.station])
+        speaker = gaps.speaking & (hour - gaps.forgiven_at >= self.silent_hours)
         claims = [
             struck[:, SENSOR] & own, silent[:, SENSOR] & own, flaky[:, SENSOR] & own,
             speaker, silent[:, STATION], flaky[:, STATION],
