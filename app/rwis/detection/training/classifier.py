@@ -21,7 +21,8 @@ _SCANNED_PER_VARIABLE = 20_000
 _SCAN_STEP = 7
 _BATCH = 4000
 _LAYERS = (80, 40)
-_EPOCHS, _DRAFT_EPOCHS = 10, 2
+_DRAFT_EPOCHS, _EPOCHS, _RATE = 2, 10, 0.005
+_REFRESHING_SHARE, _REFRESHING_EPOCHS, _REFRESHING_RATE = 0.5, 4, 0.002
 _LEAST_SCALE = np.float32(0.15)
 """Of an input, so that one which is nearly always 0 does not swamp the rest when it is not."""
 _LEAST_CELLS = 300
@@ -35,15 +36,20 @@ _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
 _UNSEEN_WEATHER = 3.3
 """Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher."""
-_LEAST_LEVEL, _UNKNOWN_LEVEL = -1.4, 0.0
+_LEAST_LEVEL, _UNKNOWN_LEVEL = -1.8, 0.0
 """A history quieter than the first has been lucky; one too short to tell is taken for the second."""
 _CONFIRM_MARGIN = 4.0
 _LASTING_MARGIN = 0.7
 """A single look must pass the limit by this much to stand for several looks in a row."""
 
 
-def fit_classifier(examples: Examples, false_alerts_per_year: float) -> FaultClassifier | None:
-    """None where too few sensors have neighbours to learn from."""
+def fit_classifier(
+    examples: Examples, false_alerts_per_year: float, live: FaultClassifier | None = None
+) -> FaultClassifier | None:
+    """None where too few sensors have neighbours to learn from.
+
+    It goes on from a `live` one that knows these variables, which is quicker and keeps other seasons in mind.
+    """
     rng = np.random.default_rng(0)
     codes = examples.series.variable[examples.rows]
     pools = {int(code): np.flatnonzero(codes == code) for code in np.unique(codes)}
@@ -72,19 +78,21 @@ def fit_classifier(examples: Examples, false_alerts_per_year: float) -> FaultCla
         odds, cells = classifier.chances(history[code]).odds, scanned[code]
         return odds, *_spells(odds, examples.rows[cells], examples.ends[cells])
 
-    x, y = teach(_lessons(pools, rng))
-    learner = _Learner(x)
-    learner.study(x, y, _DRAFT_EPOCHS)
+    live = live if live and not np.isnan(live.limits[list(pools)]).any() else None
+    x, y = teach(_lessons(pools, _REFRESHING_SHARE if live else 1, rng))
+    learner = _Learner(x, y, live)
+    learner.study(x, y, 0 if live else _DRAFT_EPOCHS)
     # The healthy weeks that look most like faults are what sets the limits: show more of them.
-    draft, hard = learner.classifier(), []
+    draft, hard = live or learner.classifier(), []
     for code, cells in scanned.items():
         odds, spell, peaks, years = spells(draft, code)
         # The very worst are mostly real faults that the cleaning let through.
         odds[np.isin(spell, np.argsort(-peaks)[: int(years * _REAL_FAULTS_PER_YEAR)])] = -np.inf
         worst = cells[np.argsort(-odds)[: len(odds) // 12]]
-        hard.append(np.clip(worst[:, None] + np.arange(-1, 2), 0, len(codes) - 1).ravel())
+        hard.append(np.clip(worst[:, None] + np.arange(-1, 1 if live else 2), 0, len(codes) - 1).ravel())
     more_x, more_y = teach([(np.concatenate(hard), None, False)])
-    learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), _EPOCHS - _DRAFT_EPOCHS)
+    epochs = _REFRESHING_EPOCHS if live else _EPOCHS
+    learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), epochs)
 
     classifier = learner.classifier()
     for code, pool in pools.items():
@@ -95,9 +103,9 @@ def fit_classifier(examples: Examples, false_alerts_per_year: float) -> FaultCla
     return classifier
 
 
-def _lessons(pools: dict[int, Rows], rng: np.random.Generator) -> list[Lesson]:
+def _lessons(pools: dict[int, Rows], share: float, rng: np.random.Generator) -> list[Lesson]:
     """About equally many cells of every variable, shared out among the shapes that can befall it."""
-    names, scale = list(VARIABLES), min(1, 0.3 + sum(map(len, pools.values())) / 600_000)
+    names, scale = list(VARIABLES), share * min(1, 0.3 + sum(map(len, pools.values())) / 600_000)
     sizes = np.array([min(len(pool), 20_000) for pool in pools.values()])
     odds = np.array([shape.odds for shape in SHAPES])[:, [SEEDED_VARIABLES.index(names[c]) for c in pools]]
 
@@ -150,18 +158,28 @@ def _scan_cells(examples: Examples, pool: Rows, rng: np.random.Generator) -> Row
 class _Learner:
     """scikit-learn's perceptron on standardised inputs, with its last epochs' weights averaged."""
 
-    def __init__(self, x: Floats) -> None:
+    def __init__(self, x: Floats, y: Rows, start: FaultClassifier | None) -> None:
         from sklearn.neural_network import MLPClassifier  # Slow to import, and scoring does without.
 
         self.mean, self.scale = x.mean(axis=0), x.std(axis=0) + _LEAST_SCALE
         self.network = MLPClassifier(
             _LAYERS,
             batch_size=750,
-            learning_rate_init=0.005,
+            learning_rate_init=_REFRESHING_RATE if start else _RATE,
             alpha=0.03,
             random_state=np.random.RandomState(0),
         )
         self.epochs: list[list[Floats]] = []
+        if start:
+            # scikit-learn makes the layers in the first fit, and goes on from whatever they then hold.
+            self.study(x[: self.network.batch_size], y[: self.network.batch_size], 1)
+            self.epochs.clear()
+            weights = [start.weights[0] * self.scale[:, None], *start.weights[1:]]
+            biases = [start.biases[0] + self.mean @ start.weights[0], *start.biases[1:]]
+            for ours, theirs in zip(
+                self.network.coefs_ + self.network.intercepts_, weights + biases, strict=True
+            ):
+                ours[:] = theirs
 
     def study(self, x: Floats, y: Rows, epochs: int) -> None:
         x = (x - self.mean) / self.scale

@@ -8,6 +8,7 @@ import pandas as pd
 from rwis.detection.settings import Tuning
 from rwis.detection.training.screening import History
 from rwis.detection.verdicts import Alert, OperatorAction
+from rwis.predictors.bundle import Bundle
 from rwis.predictors.neighbours.baseline import Layout
 from rwis.predictors.panel import Panel
 from rwis.weather.daily import DailyMeans
@@ -26,10 +27,12 @@ class Past:
     values: Floats
     """NaN where impossible, under an alert or under maintenance."""
     unconfirmed: Mask
-    """Left out of `values` only for a flag, or an alert that closed unconfirmed: either may be false."""
+    """Left out of `values` only for a flag, or an alert that soon closed unconfirmed: either may be false."""
     history: History
     panel: Panel
     daily: DailyMeans
     """Of all the history there is, with sensors of its own."""
     alerts: Sequence[Alert]
     actions: Sequence[OperatorAction]
+    learned: dict[str, Bundle]
+    """What the checks learned for the live version, if there is one."""

@@ -30,6 +30,8 @@ from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
 from rwis.weather.sensors import Mask, Sensors
 
+_PASSING_HOURS = 36
+"""An alert that was never confirmed, and stood no longer than this, may well have been weather."""
 _SLACK_HOURS = 12  # A week of readings every few hours spans a little less than a week.
 
 
@@ -81,6 +83,7 @@ def train(
             daily,
             excluded,
             actions,
+            live.learned if live else {},
         )
         if only is not None and live is not None:
             learned = live.learned
@@ -162,7 +165,8 @@ def _set_aside(
             barred[action.rows(grid.sensors), span(grid.start, action.start)] = True
     faults, dismissed = sort_alerts(grid.sensors, alerts, actions, grid.stop)
     for row, alert in faults:
-        sure = alert.confirmed_at is not None or alert.cleared_at is None
+        passed = alert.cleared_at is not None and alert.cleared_at - alert.raised_at <= _PASSING_HOURS
+        sure = alert.confirmed_at is not None or not passed
         (barred if sure else doubtful)[row, span(alert.started_at, alert.cleared_at)] = True
     accepted = Accepted.of(
         len(grid.sensors), [(row, CAUSES[one.cause], one.size or 0) for row, one in dismissed]

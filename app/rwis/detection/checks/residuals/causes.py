@@ -73,7 +73,7 @@ CAUSES = (
 )  # fmt: skip
 CODE = {cause.name: cause.code for cause in CAUSES}
 _OF_PATTERN = np.array([CODE[{"clock": "late", "soaked": "stuck"}.get(name, name)] for name in PATTERNS])
-_LEAST_TOLERANCES = 0.5
+_LEAST_TOLERANCES = 0.7
 _LEAST_GAIN, _LEAST_GAIN_ERROR = 0.02, 0.2
 _LEAST_FLAT_HOURS = 3
 _WINDSTORM_HOURS = 36

@@ -9,7 +9,7 @@ from rwis.detection.checks.evidence import RAISE, Evidence
 from rwis.detection.checks.protocol import Check, Hour, Scene
 from rwis.detection.checks.residuals.causes import CAUSES, borne_out, named
 from rwis.detection.checks.residuals.classifier import FaultClassifier, classifier_inputs
-from rwis.detection.checks.residuals.series import OFFSET, PATTERNS, Series
+from rwis.detection.checks.residuals.series import OFFSET, PATTERNS, SPIKES, Series
 from rwis.detection.checks.stuck import StuckCheck
 from rwis.detection.training.classifier import fit_classifier
 from rwis.detection.training.examples import examples_from
@@ -27,8 +27,9 @@ DOUBT = 0.6
 # it is over; and what it adds that training saw it broken.
 _CLEAR_MARGIN, _OVER = 4.5, -1.0
 _PRIOR_FAULT = 4.0
-_ODDS_RATE, _ODDS_RANGE = 0.25, (-2, 20)
-"""Weather lifts the odds for an hour or two, and a fault for good. So they rise by this share a look."""
+_ODDS_RATE, _SPIKES_RATE, _ODDS_RANGE = 0.3, 0.65, (-2, 20)
+"""Weather lifts the odds for an hour or two, and a fault for good. So they rise by a share each look: a
+larger one for spikes, whose evidence comes all at once."""
 _CLEAR_LOOKS = 6
 _REST_READINGS = 2
 # A residual of this many deviations, or a run of this many readings, ends a rest.
@@ -73,7 +74,8 @@ class PatternCheck(Check[Looks]):
 
     @classmethod
     def learn(cls, past: "Past") -> Bundle | None:
-        classifier = fit_classifier(examples_from(past), past.tuning.false_alerts_per_year)
+        live = FaultClassifier.from_bundle(past.learned[cls.name]) if cls.name in past.learned else None
+        classifier = fit_classifier(examples_from(past), past.tuning.false_alerts_per_year, live)
         return classifier.to_bundle() if classifier else None
 
     def step(self, now: Hour) -> Evidence:
@@ -99,7 +101,8 @@ class PatternCheck(Check[Looks]):
     def _classify(self, classifier: FaultClassifier) -> Evidence:
         looks, rows, codes = self.memory, self.rows, self.series.variable[self.rows]
         odds, lasting, shares = classifier.chances(classifier_inputs(self.features, codes))
-        looks.odds[rows] += _ODDS_RATE * (odds.clip(*_ODDS_RANGE) - looks.odds[rows])
+        rate = _ODDS_RATE + (_SPIKES_RATE - _ODDS_RATE) * shares[:, SPIKES]
+        looks.odds[rows] += rate * (odds.clip(*_ODDS_RANGE) - looks.odds[rows])
         odds = np.minimum(odds, looks.odds[rows])
         odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0))
         to_raise, to_confirm = classifier.limits[codes].T
