@@ -8,6 +8,7 @@ from rwis.detection.checks.drift.fitting import fit_reference
 from rwis.detection.checks.drift.levels import course
 from rwis.detection.checks.drift.medians import median
 from rwis.weather.daily import DailyMeans, day_means
+from rwis.weather.humidity import dew_point_of
 from rwis.weather.sensors import Sensors
 
 COUNT = 16
@@ -67,6 +68,17 @@ def test_a_cold_season_does_not_set_the_hills_barometers_apart():
     pressure = at_sea * np.exp(-9.81 * height / (287 * (273 + warmth.mean(axis=0))))
     assert np.ptp(pressure[-1] - pressure[0]) > 8
     assert np.abs(last_levels(air_temp=warmth, pressure=pressure)[COUNT:]).max() < 0.5
+
+
+def test_a_dew_point_is_seen_to_drift_with_its_element_although_all_others_drift_too():
+    warmth, humidity = air(300), 75 + 2 * (air(300, seed=1) - air(300, seed=2))
+    humidity[:5, 200:] -= 0.2 * np.arange(100)
+    warmth[-5:, 200:] -= 0.04 * np.arange(100)
+    levels = last_levels(air_temp=warmth, humidity=humidity, dew_point=dew_point_of(warmth, humidity))[
+        -COUNT:
+    ]
+    np.testing.assert_allclose(levels[np.r_[:5, -5:0]], -3.9, atol=1)
+    assert np.abs(levels[5:-5]).max() < 1.2
 
 
 def test_too_few_days_give_no_reference():

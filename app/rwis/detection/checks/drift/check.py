@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.detection.checks.drift.elements import own_share, sources
+from rwis.detection.checks.drift.elements import own_share
 from rwis.detection.checks.drift.fitting import fit_reference
 from rwis.detection.checks.drift.levels import RECENT_DAYS, Levels, course, distrusted, level_now, measure
 from rwis.detection.checks.drift.medians import median
@@ -47,7 +47,7 @@ _RELAPSE_DAYS = 14
 _KNOB_POWER, _KNOB_RANGE = 0.25, (0.5, 1.3)
 """False alerts fall about as the fourth power of the limit."""
 _FOLLOWED = 0.4
-"""In limits: the hourly regression is set right once it has followed an error this far."""
+"""In limits: the hourly regression is set right once it is this far from the reference."""
 
 
 @dataclass
@@ -106,7 +106,7 @@ class DriftCheck(Check[Months]):
         checksum = zlib.crc32(reference.weights.tobytes(), daily.stop)
         lesson = Bundle(
             {"sensors": daily.sensors.ids, "stop": daily.stop, "checksum": checksum},
-            {"residuals": _halved(residuals[:, -KEPT_DAYS:]), "sources": sources(daily.sensors)},
+            {"residuals": _halved(residuals[:, -KEPT_DAYS:])},
         )
         lesson.arrays |= {"accepted": accepted, "since": since}
         lesson.add("reference", Bundle(arrays=reference.arrays()))
@@ -137,7 +137,8 @@ class DriftCheck(Check[Months]):
             return
         if action.action in REPAIRING:
             level = level_now(memory.residuals[rows].astype(np.float32))
-            self._undo_following(rows, level, KEPT_HOURS + DAY * day - self.scene.grid.start)
+            off = rows[np.abs(level) > _HELD * memory.limit[rows]]
+            self._undo_following(off, KEPT_HOURS + DAY * day - self.scene.grid.start)
             memory.since[rows] = day + 1
         else:
             own = rows if action.action == "verified" else rows[self.scene.holds.of_level[rows]]
@@ -179,7 +180,7 @@ class DriftCheck(Check[Months]):
         months.residuals[:, -1:] = _halved(reference.residuals(means, np.array([day]), barred[:, None]))
         residuals[:, -1] = months.residuals[:, -1]
 
-        ratio, off, levels = self._judge(reference, lesson.arrays["sources"], months, residuals, day)
+        ratio, off, levels = self._judge(reference, months, residuals, day)
         mended, unknown = levels.repaired_days > 0, np.isnan(residuals[:, -RECENT_DAYS:]).all(axis=1)
         ended = mended | (levels.settled & (ratio < _HELD)) | months.spoiled | unknown
         months.repaired[off & (day - months.repaired <= _RELAPSE_DAYS)] = 0
@@ -196,14 +197,15 @@ class DriftCheck(Check[Months]):
         months.cause[ended] = 0
         self.memory.put(self.rows[there], months.take(np.flatnonzero(there)))
         recovered[self.rows[there]] = ended[there]
-        self._undo_following(self.rows[followed], months.size[followed], now.column + 1)
+        self._undo_following(self.rows[followed], now.column + 1)
 
     def _judge(
-        self, reference: Reference, sources: Rows, months: Months, residuals: Floats, day: int
+        self, reference: Reference, months: Months, residuals: Floats, day: int
     ) -> tuple[Floats, Mask, Levels]:
         """How far each sensor is off, in its limits, and whether to object."""
         recent, counted = residuals[:, -RECENT_DAYS:], _counted(months, day, RECENT_DAYS)
         levels = measure(recent, counted, months.accepted, reference, day)
+        sources = reference.sources
         dependent = np.flatnonzero(sources[:, 0] >= 0)
         share = own_share(recent, sources)[dependent]
         own = measure(share, counted[dependent], months.accepted[dependent], reference.take(dependent), day)
@@ -219,10 +221,11 @@ class DriftCheck(Check[Months]):
 
         return with_sources(element), lasting & (with_sources(element * lasting) >= 1), levels
 
-    def _undo_following(self, rows: Rows, error: Floats, stop: int) -> None:
-        """Take out of the hourly regression what it had learned of this error by column `stop`.
+    def _undo_following(self, rows: Rows, stop: int) -> None:
+        """Bring the hourly regression back to the reference, as they stood by column `stop`.
 
-        Otherwise its expected value stays wrong, and the repair would look like a new fault.
+        It has learned part of a drift, and under the alert it misses the change of season. The repair
+        would look like a new fault.
         """
         if not len(rows):
             return
@@ -230,7 +233,7 @@ class DriftCheck(Check[Months]):
         hours = slice(stop - DAY * days, stop)
         hourly = day_means(window.observed[rows, hours] - window.expected[rows, hours])
         followed = median(self.memory.residuals[rows, -days:] - hourly, days // 2)
-        undo = followed * np.sign(error) > _FOLLOWED * self.memory.limit[rows]
+        undo = np.abs(followed) > _FOLLOWED * self.memory.limit[rows]
         if undo.any():
             self.scene.neighbours.move(rows[undo], -followed[undo])
 

@@ -7,6 +7,7 @@ stood off its own reference, and the newest days, in which a drift may have begu
 import numpy as np
 import pandas as pd
 
+from rwis.detection.checks.drift.elements import sources
 from rwis.detection.checks.drift.medians import DEVIATIONS_PER_MAD, median, running_median
 from rwis.detection.checks.drift.reference import (
     CONSTANT,
@@ -106,12 +107,16 @@ def _linked(daily: DailyMeans, stations: pd.DataFrame, sound: Mask, settled: Mas
         floor=sensors.fact("least_drift"),
         speed=sensors.compared_by("speed"),
         months=np.zeros((count, MONTHS), bool),
+        sources=sources(sensors),
+        dew_gap=np.full(count, np.nan, np.float32),
         air=sensors.beside("air_temp"),
         hydrostatic=np.zeros(count, np.float32),
     )
     own, trusted = (np.where(kept, daily.values, np.float32(np.nan)) for kept in (settled, sound))
     for rows in in_chunks(own):
         _measure_gaps(reference, rows, own[rows], trusted)
+    dew = np.flatnonzero(sensors.measuring("dew_point") & (reference.sources >= 0).all(axis=1))
+    reference.dew_gap[dew] = median(own[dew] - reference.dew_points(own, dew), _LEAST_SHARED_DAYS)
     # The pressure itself tells the height: a recorded one may be wrong, or the pressure reduced already.
     warmed = sensors.measuring("pressure") & ~np.isnan(take_rows(reference.gaps, reference.air)).all(axis=1)
     reference.hydrostatic[warmed] = np.nan_to_num(_THINNING * (_SEA_LEVEL - reference.usual[warmed]))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rwis.detection.checks.drift.medians import median
 from rwis.predictors.bundle import PerSensor
+from rwis.weather.humidity import dew_point_of
 from rwis.weather.sensors import Floats, Mask, Rows, take_rows
 
 NEIGHBOURS = 10
@@ -55,6 +56,10 @@ class Reference(PerSensor):
     speed: Mask
     months: NDArray[np.bool_]
     """The twelfths of the year that it has learned from."""
+    sources: Rows
+    """As `elements.sources` gives them."""
+    dew_gap: Floats
+    """For a dew point beside a humidity: how far it usually lies above that of the mean air and humidity."""
     air: Rows
     hydrostatic: Floats
     """For a barometer: its station's thermometer, and the hPa it gains as the air below warms by 1 °C."""
@@ -98,7 +103,17 @@ class Reference(PerSensor):
         trusted = np.where(distrusted, np.float32(np.nan), means)
         expected = self._expected(trusted, days)
         odd = np.abs(means - expected) > np.maximum(_ODD_DAY_DEVIATIONS * self.sigma, self.floor)[:, None]
-        return means - self._expected(np.where(np.isnan(trusted) | odd, expected, trusted), days)
+        expected = self._expected(np.where(np.isnan(trusted) | odd, expected, trusted), days)
+        # Both elements move a dew point, so too many may be off for them to vouch for each other.
+        rows = np.flatnonzero(~np.isnan(self.dew_gap))
+        implied = self.dew_points(expected, rows) + self.dew_gap[rows, None]
+        expected[rows] = np.where(np.isnan(implied), expected[rows], implied)
+        return means - expected
+
+    def dew_points(self, means: Floats, rows: Rows) -> Floats:
+        """For these dew points' rows: what the air and the humidity of their probes come to."""
+        air, humidity = means[self.sources[rows].T]
+        return np.asarray(dew_point_of(air, humidity.clip(1, 100)), np.float32)
 
     def _expected(self, means: Floats, days: Rows) -> Floats:
         expected = np.empty_like(means)
