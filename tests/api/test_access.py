@@ -15,7 +15,7 @@ LEAST_ROLE = {
     "GET /stations.geojson, GET /stations/{id}, GET /alerts, GET /alerts/{id}, GET /incidents, "
     "GET /incidents/{id}, GET /instruments, GET /instruments.csv, GET /instruments/{id}, GET /field-checks, "
     "GET /field-checks/{id}, GET /reports/availability, GET /reports/availability.csv, "
-    "GET /reports/before-winter, "
+    "GET /reports/before-winter, GET /readings/latest, GET /readings/changes, "
     "GET /maintenance, GET /alerts.csv, GET /readings.csv, GET /feeds, GET /health, GET /metrics, "
     "GET /admin/runs, GET /admin/runs/{id}, GET /admin/models",
     "operator": "POST /alerts/{id}/acknowledge, POST /alerts/{id}/resolve, POST /alerts/{id}/dismiss, "
