@@ -26,6 +26,8 @@ def importing(site):
     count = site.sql(f"SELECT {cells} - 2 * count(*) FROM readings")
     yield "Readings, millions", f"{count / 1e6:.1f}"
     yield "Bytes on disk per reading", f"{site.sql(_size_of('readings')) / count:.1f}"
+    flags = sum(site.sql(_size_of(table)) for table in ("flags", "latest"))
+    yield "Flags ÷ readings, on disk", f"{flags / site.sql(_size_of('readings')):.3f}"
 
 
 def _size_of(table):
