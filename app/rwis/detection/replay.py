@@ -74,6 +74,7 @@ def replay(
                     daily=daily,
                     excluded=known,
                     live=model,
+                    prime=False,
                     progress=progress,
                 )
                 model = candidate if compare(candidate, model, state, stations).accepted else model

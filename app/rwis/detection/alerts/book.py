@@ -16,13 +16,14 @@ from rwis.detection.checks.residuals.causes import CODE
 from rwis.detection.checks.table import CAUSE_OF_CODE, CAUSES, CHECKS, NAMES
 from rwis.detection.verdicts import KINDS_BESIDE_READINGS, LEVEL_KINDS, Alert
 from rwis.predictors.interface import WEEK
-from rwis.weather.sensors import Mask
+from rwis.weather.sensors import Mask, Rows
 
 SILENCE, RECORD = NAMES.index("silence"), NAMES.index("station_record")
 _ACCUSING = ~np.isin(np.arange(len(CHECKS)), [SILENCE, RECORD])
 _GIVING_WAY = ("intermittent", "station_record")
 """Readings still come under these alerts, and must not go unjudged."""
 _DISCREDITING = np.array([check.discredits for check in CHECKS])
+_EXPLAINING = [place for place, check in enumerate(CHECKS) if any(cause.explains for cause in check.causes)]
 LINGER_HOURS = 18
 """An alert outlasts the last objection by this long: a fault may come and go with the sun or a loose wire."""
 _RELAPSE_HOURS = 72
@@ -86,19 +87,12 @@ class AlertBook:
             objecting[:, place] &= ~objecting[:, :place].any(axis=1)
         holds.held |= objecting
 
-        rows = np.flatnonzero(objecting.any(axis=1))
-        owners = holds.held[rows].argmax(axis=1)
-        sure = (objecting & (strength >= CONFIRM))[rows].sum(axis=1)
-        for row, owner, confirmed in zip(rows.tolist(), owners.tolist(), sure.tolist(), strict=True):
-            # Just after a repair a blunter check may object a little longer; it does not rename the fault.
-            lapsed = hour - holds.named_at[row] > _NAMING_HOURS
-            may_name = row not in self.open or owner <= holds.namer[row] or lapsed
-            if (wider := self._explaining(row, checks, owner)) is not None:
-                owner, may_name = wider, True
-            if objecting[row, owner] and may_name:
-                holds.namer[row], holds.named_at[row] = owner, hour
-                self._diagnose(row, now, checks[owner], self.scene.checks[owner])
-            if confirmed and self.open[row].confirmed_at is None:
+        rows, namers = self._namers(hour, objecting, checks)
+        holds.namer[rows], holds.named_at[rows] = namers, hour
+        for row, namer in zip(rows.tolist(), namers.tolist(), strict=True):
+            self._diagnose(row, now, checks[namer], self.scene.checks[namer])
+        for row in np.flatnonzero((objecting & (strength >= CONFIRM)).any(axis=1)).tolist():
+            if self.open[row].confirmed_at is None:
                 self.open[row] = replace(self.open[row], confirmed_at=hour)
 
     def close(self, row: int, hour: int, dismissed: bool = False) -> None:
@@ -125,19 +119,32 @@ class AlertBook:
         allowed, variable = float(self.holds.dismissed_size[row]), self.sensors.variables[row]
         return dismissed is not None and covers(dismissed, allowed, cause, size, variable, week)
 
-    def _explaining(self, row: int, checks: list[Evidence], owner: int) -> int | None:
-        """A check that sees months behind what the owner, who sees a week, has found."""
-        seen = CAUSE_OF_CODE.get(checks[owner].cause[row])
+    def _namers(self, hour: int, objecting: Mask, checks: list[Evidence]) -> tuple[Rows, Rows]:
+        """The sensors whose fault is named in this hour, and for each the check that names it."""
+        holds, rows = self.holds, np.flatnonzero(objecting.any(axis=1))
+        owners = holds.held[rows].argmax(axis=1)
+        # Just after a repair a blunter check may object a little longer; it does not rename the fault.
+        may_name = (owners <= holds.namer[rows]) | (hour - holds.named_at[rows] > _NAMING_HOURS)
+        may_name |= np.array([row not in self.open for row in rows.tolist()], bool)
+        namers = owners.copy()
+        for place in reversed(_EXPLAINING):
+            for at in np.flatnonzero(holds.held[rows, place] & (checks[place].age[rows] > WEEK)).tolist():
+                if self._explains(int(rows[at]), checks[place], checks[owners[at]]):
+                    namers[at], may_name[at] = place, True
+        may_name &= objecting[rows, namers]
+        return rows[may_name], namers[may_name]
+
+    def _explains(self, row: int, wider: Evidence, owner: Evidence) -> bool:
+        """Whether a check that sees months has found what lies behind the owner's finding of a week."""
+        seen, cause = CAUSE_OF_CODE.get(owner.cause[row]), CAUSE_OF_CODE.get(wider.cause[row])
         kind = seen.kind if seen else self.open[row].kind if row in self.open else None
-        for place in np.flatnonzero(self.holds.held[row]).tolist():
-            cause = CAUSE_OF_CODE.get(checks[place].cause[row])
-            if cause and kind in cause.explains and checks[place].age[row] > WEEK:
-                return int(place)
-        return None
+        return cause is not None and kind in cause.explains
 
     def _finding(self, row: int, now: Hour, evidence: Evidence) -> tuple[Cause, float]:
         """The cause and its size, or the plain error where the readings do not bear those out."""
         cause, size, window = CAUSE_OF_CODE[evidence.cause[row]], float(evidence.size[row]), self.scene.window
+        if cause.quantity is None:
+            return cause, size
         week, rows = slice(now.column + 1 - WEEK, now.column + 1), slice(row, row + 1)
         if bears_out(cause, size, self.sensors.variables[row], window.observed[row, week]):
             return cause, size
@@ -146,9 +153,8 @@ class AlertBook:
         return (_ERRATIC, float(np.sqrt(np.mean(errors**2)))) if len(errors) else (cause, size)
 
     def _diagnose(self, row: int, now: Hour, evidence: Evidence, check: Check[Any]) -> None:
-        hour, others = now.hour, self.scene.neighbours.baseline.neighbours[row]
-        (cause, size), age = self._finding(row, now, evidence), int(evidence.age[row])
-        known, onset, detail = self.open.get(row), hour - age, check.detail(now, row)
+        hour, (cause, size), age = now.hour, self._finding(row, now, evidence), int(evidence.age[row])
+        known, onset = self.open.get(row), hour - age
         if known and cause.code != evidence.cause[row] and known.cause != cause.name:
             return  # What the alert says was true when it was said, and tells more.
         if cause.quantity == "difference":
@@ -170,7 +176,7 @@ class AlertBook:
             onset = onset if revised else known.started_at
             if not (renamed or resized or onset != known.started_at):
                 return
-        rate = check.rate(now, row)
+        rate, others = check.rate(now, row), self.scene.neighbours.baseline.neighbours[row]
         firsts = self.holds.first_scored[row], self.holds.first_trained[row]
         self.open[row] = replace(
             known,
@@ -184,7 +190,7 @@ class AlertBook:
             neighbours=int(
                 (~np.isnan(self.scene.neighbours.around.trusted[others[others >= 0], now.column])).sum()
             ),
-            detail=detail or known.detail,
+            detail=check.detail(now, row) or known.detail,
         )
 
 

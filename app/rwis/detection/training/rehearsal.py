@@ -66,9 +66,8 @@ class Rehearsal:
 
     def alerted(self, model: Model) -> Mask:
         """The instruments whose readings this version raises an alert on."""
-        # As if it had been trained as late as the other, so that neither starts with a week in view.
-        alerts = score(
-            replace(model, stop=self.grid.stop), None, self.grid, self.stations, model.tuning
-        ).alerts
+        # As if it had been trained as late as the other, so that neither starts with a past in view.
+        unprimed = replace(model, stop=self.grid.stop, primed={})
+        alerts = score(unprimed, None, self.grid, self.stations, model.tuning).alerts
         rows = self.grid.sensors.rows(alert.sensor for alert in alerts if alert.cause in _ABOUT_READINGS)
         return np.isin(np.arange(len(self.sound)), self.instruments[rows[rows >= 0]])

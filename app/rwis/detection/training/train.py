@@ -45,12 +45,14 @@ def train(
     actions: Sequence[OperatorAction] = (),
     only: Sequence[str] | None = None,
     live: Model | None = None,
+    prime: bool = True,
     progress: Progress = quiet,
 ) -> Model:
     """Learn from the grid, leaving out the hours of `excluded` alerts and of maintenance.
 
     `daily` has the means of all the history there is; without it, the grid is all.
     With `only`, the model replaces just those stations' baselines, and keeps what the `live` checks learned.
+    Priming serves the sensors that scoring first meets in the model: do without if it knows them all.
     """
     grid = _reported(grid)
     daily = (daily or daily_means(grid)).before(grid.stop)
@@ -89,7 +91,7 @@ def train(
             learned = live.learned
         else:
             learned = {check.name: lesson for check in CHECKS if (lesson := check.learn(past))}
-        primed = {check.name: Bundle(arrays=fields) for check in CHECKS if (fields := check.prime(past))}
+        primed = {check.name: Bundle(arrays=own) for check in CHECKS if prime and (own := check.prime(past))}
     progress("Training", 1)
 
     hindcast, window = history.hindcast, Window.empty(len(sensors))
