@@ -78,7 +78,7 @@ class Flagging:
 
     def _judge(self, flagged: Flagged, picked: Mask, since: int, until: int) -> None:
         places = self.numbers.index.get_indexer(pd.Index(flagged.stations, dtype="str"))
-        station, own = self.numbers.to_numpy(np.intp)[places][flagged.station], picked[places]
+        station, own = np.array(self.numbers, np.intp)[places][flagged.station], picked[places]
         sheet = load_sheet(self.connection, self.numbers[picked].tolist(), since - REACH_BACK_US, until)
         stored = sheet.at(station, flagged.time, flagged.columns)
         known = stored["sequence"] > 0
