@@ -52,7 +52,8 @@ def find_checks(
 ) -> Sequence[sa.Row[Any]]:
     """Newest first. Select by `check`, `sensor` or `result`, too."""
     own = {"check": field_checks.c.id, "sensor": field_checks.c.sensor, "result": field_checks.c.result}
-    query = sa.select(field_checks).join(sensors).join(stations).where(*selection.conditions(**own))
+    joined = field_checks.join(sensors).join(stations)
+    query = sa.select(field_checks).select_from(joined).where(*selection.conditions(**own))
     if before_id is not None:
         query = query.where(field_checks.c.id < before_id)
     return connection.execute(query.order_by(field_checks.c.id.desc()).limit(limit)).all()
