@@ -11,7 +11,7 @@ from rwis.detection.checks.drift.medians import DEVIATIONS_PER_MAD, median
 from rwis.detection.checks.drift.reference import DISTRUST, LIMIT_DEVIATIONS, MONTHS, Reference, month_of
 from rwis.weather.sensors import Floats, Mask, Rows
 
-SPANS = ((3, 2.0, 4.0), (7, 1.5, 3.0), (21, 1.0, LIMIT_DEVIATIONS))
+SPANS = ((5, 2.5, 5.0), (11, 1.4, 2.6), (21, 1.0, LIMIT_DEVIATIONS))
 """The days of each median, and its limit in floors and in deviations of one day: the larger counts."""
 RECENT_DAYS = 28
 _UNSEEN_WIDENING, _UNSEEN_MONTHS = 0.4, 3
