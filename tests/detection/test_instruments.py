@@ -1,13 +1,17 @@
 """Whole instruments break, and weather that looks like a fault passes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from rwis.detection.alerts.incidents import group_alerts
+from rwis.detection.engine import score
+from rwis.detection.settings import Tuning
 from rwis.weather.humidity import dew_point_of, relative_humidity
 from rwis.weather.sun import sunshine
 
-from tests.detection.networks import DAY, changed
+from tests.detection.networks import DAY, about, changed, said
 
 
 def reprobe(read, air=None, humidity=None):
@@ -87,3 +91,41 @@ def test_no_humidity_over_saturation_is_expected(broken):
     verdicts = broken[0].verdicts
     rows = verdicts.sensors.measuring("humidity")
     assert np.nanmax(verdicts.expected[rows]) <= 100 and np.nanmax(verdicts.high[rows]) == 100
+
+
+def test_humidity_that_rests_just_under_saturation_in_fog_is_not_stuck(network):
+    def edit(series):
+        for station in network.stations["station"]:
+            humidity, air, dew_point = (
+                series(f"{station}.{column}", network.cut + DAY, network.cut + 4 * DAY)
+                for column in ("humidity", "air_temp", "dew_point")
+            )
+            humidity[:] = 96 + int(station[-1]) % 3
+            dew_point[:] = dew_point_of(air, humidity)
+
+    assert not [alert for alert in network.run(changed(network.grid, edit)).alerts if alert.kind == "stuck"]
+
+
+def test_a_sensor_whose_band_says_nothing_is_unchecked(network):
+    sensor, baseline = f"{network.roadside[0]}.air_temp", network.model.baseline.copy()
+    baseline.usual_error[network.model.sensors.rows([sensor])] = 6
+    day = network.grid.between(network.cut, network.cut + DAY)
+    scored = score(replace(network.model, baseline=baseline), None, day, network.stations, Tuning())
+    assert said(scored.verdicts, sensor, day.stop - 1) == ("unchecked", "too_wide")
+
+
+def test_most_offsets_of_the_detectable_error_are_found_and_few_of_a_third_of_it(network):
+    first = network.run(network.grid.between(network.grid.start, network.cut + 1))
+    columns = ["air_temp", "road_temp", "pressure", "humidity"] * len(network.roadside)
+    sensors = [f"{station}.{column}" for station, column in zip(network.roadside, columns, strict=False)]
+    sizes = first.detectable[first.state.sensors.rows(sensors)]
+
+    def found(share):
+        def edit(series):
+            for sensor, size in zip(sensors, sizes, strict=True):
+                series(sensor, network.cut + 1)[:] -= share * size
+
+        alerts = network.run(changed(network.grid, edit)).alerts
+        return np.mean([bool(about(alerts, sensor)) for sensor in sensors])
+
+    assert found(1) >= 0.75 and found(1 / 3) <= 0.3
