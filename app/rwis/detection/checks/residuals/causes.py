@@ -102,6 +102,7 @@ def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     found[:, GAIN] = (size[:, GAIN] >= _LEAST_GAIN) & (np.abs(size[:, GAIN] - 1) >= _LEAST_GAIN_ERROR)
     found[:, CLOCK] = size[:, CLOCK] != 0
     found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
+    found[:, CAPPED] &= size[:, CAPPED] < 100 - FOG_WITHIN
     found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
     found[np.ix_(maybe_windstorm(fits, series, rows), [OFFSET, DRIFT, GAIN, NOISE])] = False
     return found
