@@ -17,7 +17,7 @@ from rwis.weather.grid import first_hour_from, hourly_grid
 
 from benchmarks.trial import SHARED
 
-STARTS = [("lithuania", "2022-02-01"), ("brazil-south", "2023-06-01"), ("brazil-south", "2023-12-01")]
+STARTS = [("lithuania", "2021-12-01"), ("brazil-south", "2023-06-01"), ("brazil-south", "2023-12-01")]
 WEEKS = 3
 SHARE_OF_STATIONS = 0.6
 

@@ -36,10 +36,10 @@ _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
 _UNSEEN_WEATHER = 3.3
 """Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher."""
-_LEAST_LEVEL, _UNKNOWN_LEVEL = -1.5, 0.0
+_LEAST_LEVEL, _UNKNOWN_LEVEL = -1.5, 1.0
 """A history quieter than the first has been lucky; one too short to tell is taken for the second."""
 _CONFIRM_MARGIN = 4.0
-_LASTING_MARGIN = 0.7
+_LASTING_MARGIN = 1.5
 """A single look must pass the limit by this much to stand for several looks in a row."""
 
 

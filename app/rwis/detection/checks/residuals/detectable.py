@@ -24,9 +24,13 @@ def error_scale(sigma: Floats, tolerance: Floats) -> Floats:
 
 
 def detectable_errors(learned: Bundle | None, sensors: Sensors, sigma: Floats) -> Floats:
-    """In each sensor's unit, in weather like that of the week of `sigma`. NaN where none would be found."""
+    """In each sensor's unit, in weather like that of the week of `sigma`. NaN where none would be found.
+
+    It is never under the variable's tolerance, since a smaller error is not sure to be raised.
+    """
     if learned is None:
         return np.full(len(sensors), np.nan, np.float32)
     reach = FaultClassifier.from_bundle(learned).reach[sensors.variable_codes]
-    errors = reach * error_scale(sigma, sensors.fact("tolerance"))
+    tolerance = sensors.fact("tolerance")
+    errors = np.maximum(reach * error_scale(sigma, tolerance), tolerance)
     return np.where(sensors.compared_by("angle") & (errors > 180), np.float32(np.nan), errors)
