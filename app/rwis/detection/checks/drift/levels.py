@@ -17,8 +17,8 @@ RECENT_DAYS = 28
 _UNSEEN_WIDENING, _UNSEEN_MONTHS = 0.4, 3
 """The deviation widens by this share as the season gets this far from any that the reference knows."""
 _PRESENT_SHARE = 0.5
-# A repair: the last days are within this share of the level before, and this many deviations from it.
-_REPAIR_DAYS, _REPAIRED_SHARE, _REPAIR_DEVIATIONS = 2, 0.35, 3.0
+# A repair: so many last days are so many deviations from the level before, and within this share of it.
+_REPAIRS, _REPAIRED_SHARE = ((1, 4.5), (2, 3.0)), 0.35
 _NOTICEABLE = 0.7  # of the limit
 _NOW_DAYS = 7
 # In limits: three days that put a sensor under distrust at once, and that take it out.
@@ -55,19 +55,19 @@ def measure(residuals: Floats, counted: Mask, accepted: Floats, reference: Refer
     ratios = reference.weighed(levels) / limits
     worst = np.arange(len(own)), np.nan_to_num(np.abs(ratios), nan=-1).argmax(axis=1)
 
-    last, before = (
-        median(own[:, -_REPAIR_DAYS:]),
-        median(own[:, -_REPAIR_DAYS - _NOW_DAYS : -_REPAIR_DAYS], 3),
-    )
-    repaired = (np.abs(before) > _NOTICEABLE * limits[:, -1]) & ~np.isnan(own[:, -1])
-    repaired &= (np.abs(last) < _REPAIRED_SHARE * np.abs(before)) & (
-        np.abs(before - last) > _REPAIR_DEVIATIONS * sigma
-    )
+    repaired_days = np.zeros(len(own), np.intp)
+    for days, deviations in _REPAIRS:
+        last, before = median(own[:, -days:]), median(own[:, -days - _NOW_DAYS : -days], 3)
+        back = (np.abs(before) > _NOTICEABLE * limits[:, -1]) & ~np.isnan(own[:, -1])
+        back &= (np.abs(last) < _REPAIRED_SHARE * np.abs(before)) & (
+            np.abs(before - last) > deviations * sigma
+        )
+        repaired_days[back] = days
     return Levels(
         ratio=ratios[worst].astype(np.float32),
         present=own[:, -1] * levels[worst] > _PRESENT_SHARE * levels[worst] ** 2,
         settled=~np.isnan(levels[:, -1]),
-        repaired_days=_REPAIR_DAYS * repaired,
+        repaired_days=repaired_days,
     )
 
 
