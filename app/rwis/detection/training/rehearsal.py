@@ -48,7 +48,8 @@ class Rehearsal:
         rows = rows[np.unique(instruments[rows], return_index=True)[1]]
         rows = rows[rng.random(len(rows)) < _BROKEN_SHARE]
         true = values[rows, _ONSET:]
-        size = rng.choice([-1, 1], len(rows)) * np.exp(rng.uniform(*np.log(_TOLERANCES), len(rows)))
+        least, most = np.log(_TOLERANCES)
+        size = rng.choice([-1, 1], len(rows)) * np.exp(rng.uniform(least, most, len(rows)))
         size = (size * sensors.fact("tolerance")[rows])[:, None]
         shapes = (
             true + size,

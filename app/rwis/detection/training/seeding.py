@@ -105,7 +105,7 @@ class Seeder:
         """Put in these readings as the instrument would give them, and return their errors."""
         true, step = self.week.observed, _RESOLUTION[self.week.variable, None]
         wrong = np.where(self.speed, np.maximum(wrong, 0), np.fmin(wrong, self.week.ceiling[:, None]))
-        error = np.nan_to_num(wrong - true) * during
+        error: Floats = np.nan_to_num(wrong - true) * during
         angles = self.angle[:, 0]
         error[angles], wrong[angles] = (error[angles] + 180) % 360 - 180, wrong[angles] % 360
         # One rotor gives the mean and the gust.

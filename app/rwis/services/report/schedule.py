@@ -69,7 +69,7 @@ def schedules_and_outages(
                 known = intervals[~np.isnan(intervals)]
                 unsteady = earlier if len(earlier) > 1 else times
                 intervals[0] = known[0] if len(known) and len(earlier) < 2 else _commonest(_gaps(unsteady))
-            filled = pd.Series(intervals).ffill().to_numpy(np.float64)
+            filled = np.asarray(pd.Series(intervals).ffill(), np.float64)
             schedule = Schedule(period, (first - period.since) // timedelta(hours=1), filled)
             schedules[station["id"]] = schedule
             hourly = (schedule.due >= 1) & ~retired.get(station["id"], np.False_)
