@@ -62,6 +62,7 @@ def outcomes(network, seed):
             "Faults": len(found),
             "Caught": found["caught"].sum(),
             "Within 24 hours": (found["raised"] - found["start"] < 24).sum(),
+            "Days unreported": (found["raised"].fillna(found["stop"]) - found["start"]).sum() / 24,
             "Confirmed": truth.catches(table[table["confirmed"] > 0])["caught"].sum(),
             "False alerts": truth.false_alerts(table).sum(),
             "Sensor-years": truth.years.sum(),

@@ -1,6 +1,7 @@
 import pytest
 from rwis.jobs.train import see_through, train_now
 from rwis.store.runs import unfinished_run
+from rwis.store.tables import statuses
 from rwis.store.versions import live_version, report_damage
 from rwis.weather.grid import time_of
 
@@ -40,6 +41,10 @@ def test_predictors_versions_and_a_damaged_model(api, empty):
     for one in status["predictors"].values():
         assert one["flagged"] is False
         assert one["deviation"] == pytest.approx(one["observed"] - one["prediction"], abs=0.011)
+    with empty.database.write() as connection:
+        connection.execute(statuses.update().values(flagged=0b101))
+    flagged = {name: one["flagged"] for name, one in api.status(network.healthy)["predictors"].items()}
+    assert flagged == {"regression": True, "classification": False, "hmm": True}
     in_us = api.status(network.healthy, units="us")["predictors"]["regression"]["deviation"]
     assert in_us == pytest.approx(1.8 * status["predictors"]["regression"]["deviation"], abs=0.02)
     rain = api.status(network.healthy.replace("air_temp", "precip_type"))["predictors"]["classification"]

@@ -35,6 +35,7 @@ def alone(network):
     faults = [
         Fault(f"{b}.precip_type", "always_rain", cut + 3 * DAY, stop),
         Fault(f"{c}.air_temp", "step", cut + 3 * DAY, stop, -9),
+        Fault(f"{d}.surface_state", "always_wet", cut, stop),
     ]
 
     def spikes(series):
@@ -87,6 +88,11 @@ def test_the_hmm_finds_a_long_run_off_its_path(network, alone):
     assert alert.cause == "off_sequence" and alert.size == pytest.approx(-9, abs=1)
     assert alert.raised_at >= network.cut + 4 * DAY - 1
     assert flagged(alone.verdicts, "hmm")[alone.verdicts.sensors.ids.index(sensor), -1]
+
+
+def test_the_classifier_finds_a_road_that_never_dries(network, alone):
+    [alert] = about(alone.alerts, f"{network.roadside[3]}.surface_state")
+    assert alert.cause == "unlikely_class"
 
 
 def test_a_path_that_is_itself_astray_is_flagged_but_raises_nothing(network):

@@ -18,8 +18,10 @@ from rwis.weather.sensors import Floats
 
 _ERRORS = 3
 """A class this many of the sensor's usual errors off the path, and at least one, counts neither way."""
-_LIMITS = {"precip_type": 24, "surface_state": 96} | dict.fromkeys(TEMPERATURES, 36)
+_LIMITS = {"precip_type": 24, "surface_state": 40} | dict.fromkeys(TEMPERATURES, 36)
 """Hours off the path that raise an alert."""
+_DRY_ROAD = 0.4
+"""What an hour of dry road on a wet path counts for: healthy sensors show days of those."""
 _UNLEARNED, _FLAGGED = 0.25, 0.5
 """The shares of that from which its errors no longer count as usual, and the HMM flags the sensor."""
 
@@ -49,6 +51,7 @@ class SequenceCheck(Check[Departures]):
     def __init__(self, scene: Scene, memory: Departures) -> None:
         super().__init__(scene, memory)
         self.ordered = scene.sensors.measuring(*TEMPERATURES)
+        self.road = scene.sensors.measuring("surface_state")
         self.limit = np.array([_LIMITS.get(one.name, np.nan) for one in scene.sensors.variables], np.float32)
         self.limit *= limit_factor(scene.tuning.false_alerts_per_year)
 
@@ -71,6 +74,7 @@ class SequenceCheck(Check[Departures]):
 
         moved = self.scene.peer(StuckCheck).memory.first == now.hour
         held = np.where(moved, -np.inf, np.abs(np.sign(observed) - np.sign(path)))
+        held[self.road & (observed == 0) & ~moved] *= _DRY_ROAD
         score = np.where(ordered, lean, held) / self.limit
         memory.hours[new] = 0
         memory.hours += (counted := ordered & (score > 0))
