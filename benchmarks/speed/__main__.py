@@ -19,6 +19,7 @@ PARTS = {
     "pull": intake.pulling,
     "train": jobs.training,
     "score": jobs.scoring,
+    "worker": jobs.a_workers_day,
     "engine": engine.one_hour,
     "viterbi": engine.decoding,
     "check": commands.checking,
@@ -30,7 +31,7 @@ PARTS = {
     "history": load.with_more_history,
     "routes": routes.answering,
 }
-"""In this order: `train` needs `import`, `score` needs `train`, and the engine and the API need `score`."""
+"""In this order: `train` needs `import`, `score` needs `train`; worker, engine and API need `score`."""
 _ONLY_REAL = {"trial", "help", "hours", "history"}
 
 

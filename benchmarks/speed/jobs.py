@@ -1,7 +1,11 @@
-"""Training and scoring through the command line, with start-up, loading and the database."""
+"""Training and scoring with the database: through the command line, start-up included, and in a worker."""
 
+import statistics
+import time
 from datetime import timedelta
 
+from rwis.jobs.saved import InMemory
+from rwis.jobs.score import score_due
 from rwis.weather.grid import hour_of, time_of
 
 from benchmarks.speed import networks, timing
@@ -32,6 +36,27 @@ def scoring(site):
     yield "`rwis score`, a new hour", timing.middle(score(hour + 1) for hour in range(evening, midnight))
     yield "`rwis score`, the hour of the daily refit", score(midnight + 1)
     yield "One checkpoint, MB", _megabytes(site, "SELECT folder FROM checkpoints ORDER BY stop DESC")
+
+
+def a_workers_day(site):
+    """Hour by hour in this process, on a copy, after an hour that loads the model and the state."""
+    memory, seconds, written = InMemory(), [], []
+    with site.scratch(copied=True) as copy, copy.settings.database() as database:
+        start, states = copy.sql("SELECT stop FROM scoring"), copy.settings.model_dir / "state"
+        for stop in range(start + 1, start + 26):
+            before = {path.stat().st_ino for path in states.glob("*/*")}
+            with timing.watching(site.cluster.process) as cost:
+                began = time.process_time()
+                hours = score_due(database, copy.settings, time_of(stop), memory=memory)
+                own = time.process_time() - began
+            assert hours == range(stop - 1, stop), "No hours are left. Run `import` and `train`."
+            folder = copy.settings.model_dir / copy.sql("SELECT folder FROM checkpoints ORDER BY stop DESC")
+            files = (path.stat() for path in folder.iterdir())
+            written.append(sum(file.st_size for file in files if file.st_ino not in before) / 1e6)
+            cost.cpu += own
+            seconds.append(cost)
+    yield "A running worker's hour, the median", timing.middle(seconds[1:])
+    yield "State written each hour, MB: mean, most", f"{statistics.mean(written[1:]):.1f}, {max(written):.0f}"
 
 
 def _megabytes(site, query):

@@ -8,13 +8,19 @@ from rwis.detection.flags.readings import flag_table
 from rwis.detection.replay import replay
 from rwis.detection.verdicts import STATUSES, OperatorAction
 from rwis.errors import ConflictError
+from rwis.jobs import saved
+from rwis.jobs.saved import InMemory
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import train_now
+from rwis.services.context import Service
+from rwis.services.register.renaming import NewId, rename_station
 from rwis.store import scoring, tables
 from rwis.store.actions import add_order
 from rwis.store.alerts import change_alert
+from rwis.store.bundles import read_bundle
 from rwis.store.flags import load_flagged
+from rwis.store.stations import move_station
 from rwis.store.verdicts import NUMBERS, load_verdicts
 from rwis.weather.grid import hourly_grid, hours_of
 
@@ -160,3 +166,62 @@ def test_a_scorer_that_has_been_overtaken_writes_nothing(site):
     with pytest.raises(ConflictError, match="taken over"):
         site.score(progress=overtake)
     assert scored_until(site.database) == hour(216)
+
+
+def test_what_is_kept_in_memory_follows_other_scorers_and_late_readings(site, undisturbed, monkeypatch):
+    read, memory, readings = [], InMemory(), network().readings
+    monkeypatch.setattr(saved, "read_bundle", lambda folder: read.append(folder) or read_bundle(folder))
+    late = (readings.station == monitored()) & (readings.time == at(221))
+
+    def loads(stop, memory, table=readings[~late]):
+        store(site.database, 216, stop, table)
+        read.clear()
+        site.score(memory=memory)
+        return sorted(folder.parent.name for folder in read)
+
+    assert loads(217, memory) == ["state", "versions"]
+    assert loads(218, memory) == loads(222, memory) == []
+    assert loads(223, InMemory(), readings) == ["state", "versions"]
+    assert loads(224, memory) == ["state"]
+    assert loads(END, memory) == []
+    assert stored_alerts(site.database) == stored_alerts(undisturbed.database)
+    assert_same(verdicts(site.database), verdicts(undisturbed.database))
+
+
+def test_what_is_kept_in_memory_follows_a_new_id(site, undisturbed):
+    memory, old = InMemory(), monitored()
+    store(site.database, stop=218)
+    site.score(memory=memory)
+    with Service(site.settings, site.database).write("kim") as context:
+        rename_station(context, old, NewId(id=f"{old}X"))
+    store(site.database, stop=220)
+    site.score(memory=memory)
+    found, expected = (verdicts(one.database, 218, 220) for one in (site, undisturbed))
+    assert [sensor.replace("X.", ".") for sensor in found.sensors.ids] == expected.sensors.ids
+    np.testing.assert_array_equal(found.expected, expected.expected)
+
+
+def test_the_listed_neighbours_follow_a_move_with_the_state_in_memory(site):
+    def listed():
+        return {row.id: row.neighbours for row in rows(site.database, tables.sensors)}
+
+    memory = InMemory()
+    store(site.database, stop=218)
+    site.score(memory=memory)
+    before = listed()
+    with site.database.write() as connection:
+        move_station(connection, monitored(), -30, 20, None, "kim")
+    store(site.database, stop=219)
+    site.score(memory=memory)
+    assert before != listed() == saved.newest_state(site.database, site.settings).all_neighbours()
+
+
+def test_an_hour_writes_a_small_part_of_the_state(site):
+    for stop in (217, 218):
+        store(site.database, stop=stop)
+        site.score()
+    folder = site.settings.model_dir / rows(site.database, tables.checkpoints)[-1].folder
+    files = [path.stat() for path in folder.iterdir() if path.name != "bundle.json"]
+    assert (
+        sum(file.st_size for file in files if file.st_nlink == 1) < sum(file.st_size for file in files) / 20
+    )

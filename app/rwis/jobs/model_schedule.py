@@ -22,9 +22,12 @@ _BACKFILLED_DAYS = 14
 
 
 class ModelSchedule:
-    def __init__(self, database: Database, settings: Settings, progress: Progress) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, progress: Progress, loaded: dict[str, Model]
+    ) -> None:
+        """`loaded` holds the model that was used last, by its folder."""
         self._database, self._settings, self._progress = database, settings, progress
-        self._loaded: dict[int, Model] = {}
+        self._loaded = loaded
 
     def beginning(self, stored: range) -> int:
         """The first hour to score: where a model that was trained beforehand stops, or else the first."""
@@ -97,10 +100,12 @@ class ModelSchedule:
             return len(list_stale(connection, model.stop // DAY)) >= _BACKFILLED_DAYS
 
     def _load(self, version: versions.Version) -> Model:
-        if version.id not in self._loaded:
+        if version.folder not in self._loaded:
             self._loaded.clear()
-            self._loaded[version.id] = current_model(self._database, self._settings, version, self._progress)
-        return self._loaded[version.id]
+            self._loaded[version.folder] = current_model(
+                self._database, self._settings, version, self._progress
+            )
+        return self._loaded[version.folder]
 
     def _train(self, until: int, reason: str) -> runs.Run:
         """See a run through: this one, or the one that is ahead of it."""

@@ -1,7 +1,8 @@
 """What training and scoring both start from: a saved model and saved state."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,14 +11,34 @@ from rwis.detection.state import State
 from rwis.errors import DamagedModelError
 from rwis.predictors.bundle import Bundle
 from rwis.settings import Settings
-from rwis.store.bundles import is_outdated, read_bundle
+from rwis.store.bundles import Earlier, is_outdated, read_bundle
 from rwis.store.checkpoints import list_checkpoints
 from rwis.store.database import Database
 from rwis.store.renames import list_renames, with_current_ids
-from rwis.store.versions import Version, report_damage
+from rwis.store.versions import Version, report_damage, write_folder
+from rwis.weather.daily import DAY
 
 log = logging.getLogger(__name__)
 Loaded = TypeVar("Loaded")
+
+
+@dataclass
+class InMemory:
+    """What a process keeps from one scoring to the next, by its folder's name.
+
+    A folder is never rewritten and the database says which counts, so nothing here can be out of date,
+    whatever other processes have done. Only a station's new id changes what a folder means.
+    """
+
+    models: dict[str, Model] = field(default_factory=dict)
+    states: dict[str, State] = field(default_factory=dict)
+    renames: int = 0
+
+    def follow_renames(self, count: int) -> None:
+        if count != self.renames:
+            self.models.clear()
+            self.states.clear()
+            self.renames = count
 
 
 def load_model(database: Database, settings: Settings, version: Version) -> Model:
@@ -36,6 +57,7 @@ def newest_state(
     settings: Settings,
     by: int | None = None,
     upgrade: Callable[[Bundle], State] | None = None,
+    loaded: Mapping[str, State] | None = None,
 ) -> State | None:
     """The newest checkpoint that loads, of those that stop no later than the hour `by`.
 
@@ -47,6 +69,8 @@ def newest_state(
         path = settings.model_dir / folder
         if by is not None and stop > by:
             continue
+        if loaded and folder in loaded:
+            return loaded[folder]
         try:
             if not is_outdated(path):
                 return _load(database, path, State.from_bundle)
@@ -57,6 +81,22 @@ def newest_state(
         if upgrade:
             return upgrade(old)
     return None
+
+
+def save_state(settings: Settings, state: State, checkpoints: Mapping[int, str]) -> str:
+    """Write a checkpoint as the changes since the last of its day, and return its folder.
+
+    A day's first is written whole. Its refit changes most of the state anyway, and so a file that goes bad
+    takes no other day's checkpoints with it.
+    """
+    bundle, earlier = state.to_bundle(), None
+    today = [
+        stop for stop in checkpoints if stop < state.stop and (stop - 1) // DAY == (state.stop - 1) // DAY
+    ]
+    if today:
+        shifts = {f"window.{name}": state.stop - max(today) for name in state.window.arrays()}
+        earlier = Earlier(settings.model_dir / checkpoints[max(today)], shifts)
+    return write_folder(settings.model_dir, "state", bundle, earlier)
 
 
 def _read(database: Database, folder: Path) -> Bundle:

@@ -8,6 +8,7 @@ import logging
 from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from rwis.detection.checks.drift.check import DriftCheck, last_year
@@ -17,7 +18,7 @@ from rwis.detection.state import State
 from rwis.detection.verdicts import Alert
 from rwis.jobs.incident_messages import incident_messages
 from rwis.jobs.model_schedule import ModelSchedule
-from rwis.jobs.saved import newest_state
+from rwis.jobs.saved import InMemory, newest_state, save_state
 from rwis.jobs.upgrade import current_state
 from rwis.predictors.bundle import Bundle
 from rwis.progress import Progress, quiet
@@ -31,8 +32,9 @@ from rwis.store.daily import save_residuals
 from rwis.store.database import Database
 from rwis.store.incidents.regroup import regroup
 from rwis.store.readings import load_grid
+from rwis.store.renames import list_renames
 from rwis.store.stations import count_sensors, load_stations
-from rwis.store.versions import delete_folders, write_folder
+from rwis.store.versions import delete_folders
 from rwis.weather.daily import DAY
 from rwis.weather.grid import first_hour_from, last_closed_hour, time_of
 
@@ -48,10 +50,14 @@ def score_due(
     progress: Progress = quiet,
     *,
     again: bool = False,
+    memory: InMemory | None = None,
 ) -> range:
-    """Score up to the network's last closed hour, or `until`. Returns the hours scored."""
+    """Score up to the network's last closed hour, or `until`. Returns the hours scored.
+
+    Given the same `memory` each time, it need not load the model and the state again.
+    """
     with database.turn("score", progress):
-        scorer = _Scorer(database, settings, progress, again)
+        scorer = _Scorer(database, settings, progress, again, memory or InMemory())
         try:
             return scorer.run(until, again)
         finally:
@@ -59,7 +65,9 @@ def score_due(
 
 
 class _Scorer:
-    def __init__(self, database: Database, settings: Settings, progress: Progress, again: bool) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, progress: Progress, again: bool, memory: InMemory
+    ) -> None:
         self.database, self.settings, self.progress = database, settings, progress
         with database.read() as connection:
             self.position = scoring.position(connection)
@@ -69,13 +77,18 @@ class _Scorer:
             self.stored = hours_with_readings(connection, back=None if self.looks_back else 0)
             self.checkpoints = list_checkpoints(connection)
             sensors = count_sensors(connection)
+            memory.follow_renames(len(list_renames(connection)))
         self.block_days = min(max(_CELLS_PER_BLOCK // (DAY * max(sensors, 1)), 1), _DAYS_PER_BLOCK)
         self.revision: int = self.position.revision
         self.start: int | None = self.position.start
-        self.schedule = ModelSchedule(database, settings, progress)
+        self.in_memory = memory.states
+        self.schedule = ModelSchedule(database, settings, progress, memory.models)
         self.committed = set(self.checkpoints.values())
         self.folders = set(self.committed)
         self.state: State | None = None
+        # The state of the last commit, if it is in memory, says what neighbours the database lists.
+        last = self.in_memory.get(self.checkpoints.get(self.position.stop, ""))
+        self.listed = (last.sensors.ids, last.baseline.neighbours) if last else None
         self.found: dict[tuple[str, int], Alert] = {}
 
     def run(self, until: datetime | None, again: bool) -> range:
@@ -150,7 +163,8 @@ class _Scorer:
 
     def _rewind(self, hour: int) -> int:
         """Take up the newest state from before `hour`, or else start afresh, early enough to warm up."""
-        self.state = newest_state(self.database, self.settings, hour, self._upgrade)
+        self.state = newest_state(self.database, self.settings, hour, self._upgrade, self.in_memory)
+        self.in_memory.clear()
         if self.state is not None:
             return self.state.stop
         early = self.position.stop - DAY * self.settings.detection.history_days
@@ -166,7 +180,7 @@ class _Scorer:
         return state
 
     def _save_checkpoint(self, state: State) -> None:
-        self.checkpoints[state.stop] = write_folder(self.settings.model_dir, "state", state.to_bundle())
+        self.checkpoints[state.stop] = save_state(self.settings, state, self.checkpoints)
         self.folders.add(self.checkpoints[state.stop])
 
     def _note_marks(self, hour: int) -> None:
@@ -194,6 +208,12 @@ class _Scorer:
         self.revision = scoring.advance(connection, self.revision, start=self.start, **position)
         verdicts.save_verdicts(connection, scored.verdicts, version)
 
+    def _save_neighbours(self, connection: sa.Connection, state: State) -> None:
+        ids, neighbours = state.sensors.ids, state.baseline.neighbours
+        if not (self.listed and self.listed[0] == ids and np.array_equal(self.listed[1], neighbours)):
+            verdicts.save_neighbours(connection, state.all_neighbours())
+        self.listed = ids, neighbours
+
     def _commit(self, scored: Scored, version: int | None, since: int) -> None:
         now, stop = datetime.now(UTC), scored.state.stop
         kept = worth_keeping(self.checkpoints, self.settings.rescore_hours)
@@ -205,7 +225,7 @@ class _Scorer:
         with self.database.write() as connection:
             self._save_verdicts(connection, scored, version, **position)
             verdicts.save_statuses(connection, scored.verdicts, scored.detectable, version)
-            verdicts.save_neighbours(connection, scored.state.all_neighbours())
+            self._save_neighbours(connection, scored.state)
             if since // DAY < stop // DAY or not self.position.stop:
                 save_residuals(
                     connection, *last_year(scored.state.sensors, scored.state.memory[DriftCheck.name], stop)
@@ -216,6 +236,8 @@ class _Scorer:
             news = regroup(connection, scored_from=since)
             outbox.enqueue(connection, incident_messages(connection, news, self.settings, watching_from))
         self.marks, self.found = [], {}
+        self.in_memory.clear()
+        self.in_memory[self.checkpoints[stop]] = scored.state
         log.info("scored", extra={"first": time_of(since).isoformat(), "hours": stop - since})
         self.committed = set(self.checkpoints.values())
         self.delete_unused()

@@ -20,6 +20,7 @@ from rwis.jobs.backfill import backfill_step, missing_history
 from rwis.jobs.flag_history import flag_history
 from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
+from rwis.jobs.saved import InMemory
 from rwis.jobs.score import score_due
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import see_through, train_now
@@ -53,6 +54,7 @@ class Worker:
         self.settings, self.database = settings, settings.database()
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.stopping = threading.Event()
+        self._memory = InMemory()
 
     def stop_on(self, *signals: int) -> None:
         """Finish the step at hand on the first signal, and die on the second."""
@@ -130,7 +132,7 @@ class Worker:
             train_first = untrained and len(hours_with_readings(connection)) > 2 * MIN_HOURS
         if train_first:
             train_now(self.database, self.settings, progress=self._progress)
-        score_due(self.database, self.settings, until, self._progress)
+        score_due(self.database, self.settings, until, self._progress, memory=self._memory)
 
     def _scoring_due(self, slot: datetime) -> bool:
         with self.database.read() as connection:

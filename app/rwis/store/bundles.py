@@ -1,6 +1,9 @@
 """Bundles on disk: a folder of NumPy arrays, JSON and skops, with a format number and checksums.
 
 Nothing here reads or writes a pickle, so loading a model folder runs no code from it.
+
+A bundle may be written as the changes since an earlier one. Its array files are then hard links to that
+one's, with patches beside them. So each folder is whole by itself, and either may be deleted or copied.
 """
 
 import json
@@ -10,8 +13,9 @@ import uuid
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,11 +26,13 @@ from numpy.typing import NDArray
 
 from rwis.errors import DamagedModelError
 from rwis.predictors.bundle import Bundle
+from rwis.store.patches import patch_for, patched
 
 FORMAT = 2
 """The files of format 1 are the same, but its model versions and checkpoints hold other things."""
 MANIFEST = "bundle.json"
 ESTIMATORS = "estimators.skops"
+_PATCH = ".patch"
 
 TRUSTED_TYPES = (
     "rwis.predictors.estimators.bayes_net.TreeAugmentedBayes",
@@ -42,7 +48,16 @@ TRUSTED_TYPES = (
 """What a skops file may hold besides the scikit-learn and NumPy types that skops itself trusts."""
 
 
-def write_bundle(folder: Path, bundle: Bundle) -> None:
+@dataclass(frozen=True)
+class Earlier:
+    """A bundle on disk that a new one is much like. If it is not, or is damaged, that only costs room."""
+
+    folder: Path
+    shifts: Mapping[str, int]
+    """By array: how many columns have dropped off its start since."""
+
+
+def write_bundle(folder: Path, bundle: Bundle, earlier: Earlier | None = None) -> None:
     """Make `folder` hold this bundle, durably. A crash never leaves part of a bundle under that name.
 
     A bundle that is already there is replaced; a crash at that moment may leave neither.
@@ -52,7 +67,7 @@ def write_bundle(folder: Path, bundle: Bundle) -> None:
     draft = scratch / "new"
     draft.mkdir(parents=True)
     try:
-        _write_files(draft, bundle)
+        _write_files(draft, bundle, _bases(earlier) if earlier else {})
         _sync_folder(draft)
         if folder.exists():
             folder.rename(scratch / "old")
@@ -70,8 +85,9 @@ def read_bundle(folder: Path) -> Bundle:
             raise ValueError(f"it has format {manifest['format']}, and this release reads up to {FORMAT}")
         if manifest.pop("checksum") != zlib.crc32(json.dumps(manifest).encode()):
             raise ValueError(f"{MANIFEST} fails its checksum")
+        patches = manifest.get("patches", {})
         arrays = {
-            name: _read_array(folder / _array_file(place), checksum)
+            name: _read_array(folder / _array_file(place), checksum, patches.get(name))
             for place, (name, checksum) in enumerate(manifest["arrays"].items())
         }
         # An outdated model is trained again, so its estimators need not load.
@@ -90,20 +106,55 @@ def is_outdated(folder: Path) -> bool:
         return False
 
 
-def _write_files(folder: Path, bundle: Bundle) -> None:
-    checksums = {}
+def _bases(earlier: Earlier) -> dict[str, tuple[Path, int]]:
+    """By array: the file to patch, and how many columns it lags behind."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((earlier.folder / MANIFEST).read_bytes())
+        lags = {name: int(patch["shift"]) for name, patch in manifest["patches"].items()}
+        return {
+            name: (earlier.folder / _array_file(place), lags.get(name, 0) + earlier.shifts.get(name, 0))
+            for place, name in enumerate(manifest["arrays"])
+        }
+    return {}
+
+
+def _write_files(folder: Path, bundle: Bundle, bases: dict[str, tuple[Path, int]]) -> None:
+    checksums, patches = {}, {}
     for place, (name, array) in enumerate(bundle.arrays.items()):
-        with _durable(folder / _array_file(place)) as file:
-            # Given a real file NumPy writes it by itself, and its error then hides the cause.
-            np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+        path = folder / _array_file(place)
+        if name in bases and (patch := _write_patch(path, array, *bases[name])):
+            patches[name] = patch
+        else:
+            with _durable(path) as file:
+                # Given a real file NumPy writes it by itself, and its error then hides the cause.
+                np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
         checksums[name] = _checksum(array)
     estimators = _write_estimators(folder, bundle.estimators) if bundle.estimators else None
     # The checksum is of the manifest as it reads back, with every key a string.
     facts = json.loads(json.dumps(bundle.facts))
     manifest = {"format": FORMAT, "arrays": checksums, "estimators": estimators, "facts": facts}
+    manifest["patches"] = patches
     manifest["checksum"] = zlib.crc32(json.dumps(manifest).encode())
     with _durable(folder / MANIFEST) as file:
         file.write(json.dumps(manifest).encode())
+
+
+def _write_patch(path: Path, array: NDArray[Any], source: Path, shift: int) -> dict[str, int] | None:
+    """The patch's entry in the manifest; None if the array has to be written whole.
+
+    The patch is made from the file as it now reads, so earlier damage to that is not handed on.
+    """
+    try:
+        base = np.load(source, mmap_mode="r", allow_pickle=False)
+        if (base.shape, base.dtype) != (array.shape, array.dtype) or not array.ndim:
+            return None
+        path.hardlink_to(source)
+    except Exception:  # The file is damaged or gone, or its file system has no hard links.
+        return None
+    if patch := patch_for(array, base, shift):
+        with _durable(path.with_suffix(_PATCH)) as file:
+            file.write(patch)
+    return {"shift": shift, "bytes": len(patch)}
 
 
 def _array_file(place: int) -> str:
@@ -116,8 +167,12 @@ def _checksum(array: NDArray[Any]) -> int:
     return zlib.crc32(array.ravel().view(np.uint8).data, layout)
 
 
-def _read_array(path: Path, checksum: int) -> NDArray[Any]:
+def _read_array(path: Path, checksum: int, patch: dict[str, int] | None) -> NDArray[Any]:
     array: NDArray[Any] = np.load(path, allow_pickle=False)
+    if patch:
+        array = patched(
+            array, patch["shift"], path.with_suffix(_PATCH).read_bytes() if patch["bytes"] else b""
+        )
     if _checksum(array) != checksum:
         raise ValueError(f"{path.name} fails its checksum")
     return array
@@ -149,7 +204,7 @@ def _read_estimators(folder: Path, entry: dict[str, Any]) -> dict[str, Any]:
 
 @contextmanager
 def _durable(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
+    with path.open("xb") as file:  # Never into a file that is there: another bundle may share it.
         yield file
         file.flush()
         os.fsync(file.fileno())

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from rwis.errors import ConflictError, DamagedModelError, NotFoundError, UnavailableError
 from rwis.predictors.bundle import Bundle
 from rwis.store import dialect
-from rwis.store.bundles import read_bundle, write_bundle
+from rwis.store.bundles import Earlier, read_bundle, write_bundle
 from rwis.store.database import Database
 from rwis.store.scoring import mark_changed, position
 from rwis.store.tables import activations, model_versions
@@ -21,11 +21,11 @@ from rwis.store.tables import activations, model_versions
 Version = sa.Row[Any]
 
 
-def write_folder(model_dir: Path, kind: str, bundle: Bundle) -> str:
+def write_folder(model_dir: Path, kind: str, bundle: Bundle, earlier: Earlier | None = None) -> str:
     """Write a bundle under a name that was never used, for a row to point at once it is safe on disk."""
     folder = f"{kind}/{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:8]}"
     try:
-        write_bundle(model_dir / folder, bundle)
+        write_bundle(model_dir / folder, bundle, earlier)
     except OSError as error:
         raise UnavailableError(
             f"Cannot write to the model folder {model_dir.absolute()}: {error.strerror or error}. "
