@@ -124,11 +124,10 @@ def station_map(context: Context, query: StationFilter) -> FeatureCollection:
 def count_monitored(context: Context) -> Counter[Status]:
     """The sensors of RWIS stations that are in service, by status."""
     counts: Counter[Status] = Counter()
-    for group in sensor_lists.count_standings(
-        context.connection, Selection({"station_kind": ["rwis"]}), context.hour
-    ):
-        if group["standing"] != "retired":
-            counts[status_of(group["standing"])] += group["count"]
+    monitored = Selection({"station_kind": ["rwis"]})
+    for standing, count in sensor_lists.total_standings(context.connection, monitored, context.hour).items():
+        if standing != "retired":
+            counts[status_of(standing)] += count
     return counts
 
 
@@ -146,22 +145,28 @@ def station_row(context: Context, station: str) -> sa.RowMapping:
 def _rolled_up(context: Context, rows: list[sa.RowMapping], selection: Selection) -> list[Station]:
     if not rows:
         return []
-    counts: dict[str, Counter[Status]] = defaultdict(Counter)
+    counts: dict[str, dict[Status, int]] = defaultdict(dict)
     hours: dict[str, int] = {}
     between = rows[0]["id"], rows[-1]["id"]
-    for group in sensor_lists.count_standings(context.connection, selection, context.hour, between):
-        counts[group["station"]][status_of(group["standing"])] += group["count"]
-        if group["hour"] is not None:
-            hours[group["station"]] = group["hour"]
+    groups = sensor_lists.count_standings(context.connection, selection, context.hour, between)
+    for station, standing, count, hour in groups:
+        own, status = counts[station], status_of(standing)
+        own[status] = own.get(status, 0) + count
+        if hour is not None:
+            hours[station] = hour
+    names = list(rows[0])
+    ages = {
+        hour: {"as_of": context.time(hour), "stale": context.overdue(hour)}
+        for hour in {None, *hours.values()}
+    }
     return [
         Station.model_validate(
             {
-                **row,
+                **dict(zip(names, row.values(), strict=True)),
+                **ages[hours.get(row["id"])],
                 "retired_at": context.time(row["retired_at"]),
                 "status": min(counts[row["id"]], key=WORST_FIRST.index, default="unchecked"),
                 "counts": counts[row["id"]],
-                "as_of": context.time(hours.get(row["id"])),
-                "stale": context.overdue(hours.get(row["id"])),
                 "simulated": context.service.simulated,
             }
         )

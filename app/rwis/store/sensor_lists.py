@@ -25,36 +25,43 @@ _ACTIVE_ALERT = (
     .correlate(sensors)
     .scalar_subquery()
 )  # The no-op arithmetic hides the indexes on state and id, which planners prefer to the sensor's.
-_IN_MAINTENANCE = sa.exists().where(
-    orders.c.station == sensors.c.station,
+_MAINTENANCE_NOW = (
     orders.c.action == word("maintenance"),
-    sa.func.coalesce(orders.c.column, sensors.c.column) == sensors.c.column,
     orders.c.start <= _NOW,
     orders.c.ended_at.is_(None),
     sa.or_(orders.c.stop.is_(None), orders.c.stop > _NOW),
 )
+_IN_MAINTENANCE = sa.exists().where(
+    orders.c.station == sensors.c.station,
+    sa.func.coalesce(orders.c.column, sensors.c.column) == sensors.c.column,
+    *_MAINTENANCE_NOW,
+)
 _MODEL_DAMAGED = sa.exists().where(model_versions.c.live, model_versions.c.damage.is_not(None))
-_CLOSED = sa.and_(
-    stations.c.kind == word("rwis"),
-    _one_of(statuses.c.status, ("suspect", "faulty", "silent")),
-    alerts.c.id.is_(None),
-)
-# A status, or the name of the reason why the verdict does not stand.
-_STANDING = sa.case(
-    (stations.c.retired_at.is_not(None), word("retired")),
-    (_IN_MAINTENANCE, word("maintenance")),
-    (statuses.c.status.is_(None), word("unscored")),
-    (_CLOSED, word("closed")),
-    (sa.and_(statuses.c.status == word("ok"), _MODEL_DAMAGED), word("damaged")),
-    else_=statuses.c.status,
-)
+
+
+def _standing(alert: sa.ColumnElement[Any], in_maintenance: sa.ColumnElement[bool]) -> sa.ColumnElement[str]:
+    """A status, or the name of the reason why the verdict does not stand."""
+    accused = _one_of(statuses.c.status, ("suspect", "faulty", "silent"))
+    return sa.case(
+        (stations.c.retired_at.is_not(None), word("retired")),
+        (in_maintenance, word("maintenance")),
+        (statuses.c.status.is_(None), word("unscored")),
+        (sa.and_(stations.c.kind == word("rwis"), accused, alert.is_(None)), word("closed")),
+        (sa.and_(statuses.c.status == word("ok"), _MODEL_DAMAGED), word("damaged")),
+        else_=statuses.c.status,
+    )
+
+
+_STANDING = _standing(alerts.c.id, _IN_MAINTENANCE)
+# For counting a whole network: it looks for the alerts and orders of only the few sensors that may have any.
+_AT_WORK = sensors.c.station.in_(sa.select(orders.c.station).where(*_MAINTENANCE_NOW))
+_STANDING_OF_MANY = _standing(_ACTIVE_ALERT, sa.and_(_AT_WORK, _IN_MAINTENANCE))
 OVERRULED = ("retired", "unscored", "closed", "damaged")
 
-_SCORED = (
-    sensors.join(stations, sensors.c.station == stations.c.id)
-    .outerjoin(statuses, statuses.c.sensor == sensors.c.id)
-    .outerjoin(alerts, alerts.c.id == _ACTIVE_ALERT)
+_WITH_STATUS = sensors.join(stations, sensors.c.station == stations.c.id).outerjoin(
+    statuses, statuses.c.sensor == sensors.c.id
 )
+_SCORED = _WITH_STATUS.outerjoin(alerts, alerts.c.id == _ACTIVE_ALERT)
 _ALERT_NAMES = {f"alert_{column.name}": column.name for column in alert_lists.COLUMNS}
 _SENSORS = sa.select(
     *sensors.c["id", "station", "column", "variable", "depth"],
@@ -100,16 +107,27 @@ def alert_in(sensor: Row) -> Row | None:
 
 def count_standings(
     connection: sa.Connection, selection: Selection, now: int, between: tuple[str, str] | None = None
-) -> list[sa.RowMapping]:
-    """`count` and newest `hour` by `station` and `standing`."""
-    columns = (sensors.c.station, _STANDING.label("standing"), statuses.c.hour)
-    each = sa.select(*columns).select_from(_SCORED).where(*_sensor_conditions(selection))
+) -> Sequence[sa.Row[str, str, int, int | None]]:
+    """For each station and standing: those two, the count of sensors, and their newest hour."""
+    each = _standings(selection)
     if between is not None:
         each = each.where(sensors.c.station >= between[0], sensors.c.station <= between[1])
     rows = each.subquery()
     keys = rows.c["station", "standing"]
-    query = sa.select(*keys, sa.func.count().label("count"), sa.func.max(rows.c.hour).label("hour"))
-    return list(connection.execute(query.group_by(*keys), {"now": now}).mappings())
+    query = sa.select(*keys, sa.func.count(), sa.func.max(rows.c.hour))
+    return connection.execute(query.group_by(*keys), {"now": now}).all()
+
+
+def total_standings(connection: sa.Connection, selection: Selection, now: int) -> dict[str, int]:
+    standing = _standings(selection).subquery().c.standing
+    query = sa.select(standing, sa.func.count()).group_by(standing)
+    return {row[0]: row[1] for row in connection.execute(query, {"now": now})}
+
+
+def _standings(selection: Selection) -> sa.Select[str, str, int]:
+    columns = (sensors.c.station, _STANDING_OF_MANY.label("standing"), statuses.c.hour)
+    conditions = _sensor_conditions(selection, _STANDING_OF_MANY)
+    return sa.select(*columns).select_from(_WITH_STATUS).where(*conditions)
 
 
 def find_stations(
@@ -118,7 +136,7 @@ def find_stations(
     query = sa.select(stations).where(*selection.conditions()).order_by(stations.c.id).limit(limit)
     if after is not None:
         query = query.where(stations.c.id > after)
-    return list(connection.execute(query).mappings())
+    return list(connection.execute(query).mappings().all())
 
 
 def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:
@@ -147,8 +165,10 @@ def values_in_use(connection: sa.Connection) -> dict[str, list[str]]:
     }
 
 
-def _sensor_conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
+def _sensor_conditions(
+    selection: Selection, standing: sa.ColumnElement[str] = _STANDING
+) -> list[sa.ColumnElement[bool]]:
     fitted = sa.case((statuses.c.why == word("not_fitted"), 0), else_=1)
     return selection.conditions(
-        sensor=sensors.c.id, variable=sensors.c.variable, standing=_STANDING, fitted=fitted
+        sensor=sensors.c.id, variable=sensors.c.variable, standing=standing, fitted=fitted
     )

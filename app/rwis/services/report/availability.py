@@ -147,7 +147,7 @@ class Report:
         self.period = period = period_of(context, query.start, query.end)
         self.worked_out_at = context.time(context.now)
         places = Selection({**query.selection("variable").any_of, "station_kind": ["rwis"]}, query.q)
-        self._stations = {row["id"]: row for row in sensor_lists.find_stations(connection, places)}
+        self._stations = {row["id"]: dict(row) for row in sensor_lists.find_stations(connection, places)}
         self._hours = range(period.grid_hours.start, min(period.grid_hours.stop, context.hour + 1))
         # An outage is not in any one place, and a repair is judged by the days after it.
         incidents = find_incidents(

@@ -77,10 +77,11 @@ def deliveries(
             name, schedule = station["id"], schedules[station["id"]]
             record = _Record(flagged, rows.get(name, slice(0)))
             places, feed_out = period.places(record.times), feed_outages.get(station["source"], np.False_)
+            in_service = np.where(retired.of(name), 0, schedule.due)
             for column in columns[name]:
                 came, usable = record.of(column)
                 first = _first_hour(connection, station, column, schedule, places[came])
-                due = np.where(~retired.of(name) & (np.arange(period.hours) >= first), schedule.due, 0)
+                due = np.where(np.arange(period.hours) >= first, in_service, 0)
                 delivered, good = (_per_hour(places[chosen], period) for chosen in (came, usable))
                 paused = maintenance.of(name, column)
                 dark = (feed_out | outage.of(name, column)) & (delivered == 0) & ~paused

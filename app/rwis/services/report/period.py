@@ -33,11 +33,11 @@ class Period:
     until: datetime
     """Readings are due from `since` up to `until`: the whole hours of those days that can have any."""
 
-    @property
+    @cached_property
     def hours(self) -> int:
         return (self.until - self.since) // HOUR
 
-    @property
+    @cached_property
     def grid_hours(self) -> range:
         """Of the days as a whole, which is what faults are counted over."""
         first, stop = _midnight(self.start, self.zone), _midnight(self.end + timedelta(1), self.zone)
