@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from rwis.store.actions import load_actions
@@ -105,6 +106,15 @@ def test_a_window_shows_at_once_and_keeps_the_engine_from_raising(api, network):
     assert api.items(f"/sensors/{network.healthy}/history")[-1]["status"] == "maintenance"
     assert api.post(f"/maintenance/{window['id']}/end")["state"] == "ended"
     assert (api.items("/maintenance"), len(api.items("/maintenance", past=True))) == ([], 1)
+
+
+def test_counts_follow_a_closed_alert_and_one_sensors_window_at_once(api, network):
+    api.post(f"/alerts/{alert_of(api, network.broken)}/dismiss")
+    api.post("/maintenance", {"sensor": network.healthy}, status=201)
+    listed = Counter((sensor["station"], sensor["status"]) for sensor in api.items("/sensors"))
+    stations = api.items("/stations")
+    assert listed == {(one["id"], status): n for one in stations for status, n in one["counts"].items()}
+    assert 'rwis_sensors{status="maintenance"} 1.0' in api.client.get("/metrics").text
 
 
 def test_windows_of_a_station_planned_and_refused(api, network):

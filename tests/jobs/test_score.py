@@ -206,12 +206,11 @@ def test_the_listed_neighbours_follow_a_move_with_the_state_in_memory(site):
         return {row.id: row.neighbours for row in rows(site.database, tables.sensors)}
 
     memory = InMemory()
-    store(site.database, stop=218)
-    site.score(memory=memory)
+    store(site.database, stop=219)
+    site.score(218, memory=memory)
     before = listed()
     with site.database.write() as connection:
         move_station(connection, monitored(), -30, 20, None, "kim")
-    store(site.database, stop=219)
     site.score(memory=memory)
     assert before != listed() == saved.newest_state(site.database, site.settings).all_neighbours()
 
