@@ -20,7 +20,7 @@ def write(path, stations=None, broken=("SIM001.air_temp", "SIM004.road_temp")):
     network.grid.values[network.grid.sensors.rows(broken), -10:] = 997
     stations = network.stations.assign(name=[SCRIPT, *"BCDEFGH"]) if stations is None else stations
     result = replay(hourly_grid(network.readings), stations, Tuning())
-    unchecked = gaps(result, stations)
+    unchecked = gaps(result, result.verdicts, stations)
     findings = (
         result.verdicts,
         ledger(result.alerts, result.verdicts, stations),

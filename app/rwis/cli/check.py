@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -57,41 +58,39 @@ def check(
 
     from rwis.cli.check_files import write_alerts, write_incidents, write_scores
     from rwis.cli.check_flags import write_flags
+    from rwis.cli.check_readings import flag_and_grid
+    from rwis.cli.check_spools import FlagSpool, ReadingSpool, VerdictSpool
     from rwis.detection.alerts import briefing
     from rwis.detection.alerts.ledger import by_harm, ledger
     from rwis.detection.coverage import gaps
-    from rwis.detection.flags.readings import flag_table
-    from rwis.detection.replay import replay
+    from rwis.detection.replay import replay_into
     from rwis.settings import load_settings
-    from rwis.weather.clock import describe_strays, strays
-    from rwis.weather.grid import first_hour_from, hourly_grid
+    from rwis.weather.grid import first_hour_from
     from rwis.web.check_report import write_check_report
 
     settings = load_settings()
-    with progress_bars() as progress:
-        table, sites = inputs.load(progress)
-        if (stray := strays(table)).any():
-            first = table[stray].iloc[0]
-            typer.echo(describe_strays(int(stray.sum()), first["station"], first["time"]), err=True)
-            table = table[~stray]
-        out.mkdir(parents=True, exist_ok=True)
-        until = None if train_until is None else first_hour_from(train_until)
-        flagged = flag_table(table, sites)
-        result = replay(
-            hourly_grid(table, doubted=flagged.doubted()), sites, settings.detection, until, progress
-        )
-        entries = ledger(result.alerts, result.verdicts, sites)
-        unchecked = gaps(result, sites)
+    until = None if train_until is None else first_hour_from(train_until)
+    out.mkdir(parents=True, exist_ok=True)
+    # Beside the results, since the system's temporary folder may itself be memory.
+    with progress_bars() as progress, TemporaryDirectory(prefix="unfinished-", dir=out) as temporary:
+        read, verdicts = ReadingSpool(Path(temporary)), VerdictSpool(Path(temporary))
+        sites = inputs.read_into(read.add, progress)
+        flags = FlagSpool(Path(temporary), read.stations)
+        grid = flag_and_grid(read, sites, flags, progress)
+        result = replay_into(verdicts.add, grid, sites, settings.detection, until, progress)
+        del grid
+        entries = ledger(result.alerts, verdicts, sites)
+        unchecked = gaps(result, verdicts, sites)
         write_incidents(out / "incidents.csv", entries, settings.units, settings.zone)
         write_alerts(out / "alerts.csv", entries, settings.units, settings.zone)
-        write_scores(out, form, result.verdicts, progress)
-        write_flags(out, form, flagged, result, progress)
-        findings = result.verdicts, entries, unchecked, result.state.all_neighbours()
+        write_scores(out, form, verdicts, progress)
+        write_flags(out, form, flags, verdicts, result, progress)
+        findings = verdicts, entries, unchecked, result.state.all_neighbours()
         write_check_report(out / "report.html", *findings, sites, settings.units, settings.zone)
 
     faulty = [one.latest for one in by_harm(entries) if one.latest.queue not in (None, "look")]
     typer.echo(
-        f"Checked {len(result.verdicts.sensors):,} sensors over {result.verdicts.status.shape[1]:,} hours: "
+        f"Checked {len(verdicts.sensors):,} sensors over {len(verdicts.hours):,} hours: "
         f"{len(entries):,} incidents, of which {len(faulty):,} are confirmed and still open."
     )
     for spell in faulty[:_LISTED]:

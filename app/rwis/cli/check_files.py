@@ -13,16 +13,15 @@ from rwis.cli.table_files import Format, write_tables
 from rwis.detection.alerts import briefing
 from rwis.detection.alerts.ledger import Entry
 from rwis.detection.alerts.sentences import explain
-from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
+from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts, VerdictSource, by_sensor
 from rwis.progress import Progress
 from rwis.spreadsheets import as_text
 from rwis.weather.grid import time_of
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats
 from rwis.weather.units import UnitSystem
 from rwis.weather.variables import VARIABLES
 
 _TIMES = ("started_at", "raised_at", "confirmed_at", "cleared_at")
-_SENSOR_HOURS_PER_WRITE = 500_000
 _CLASSES = [name for variable in VARIABLES.values() for name in variable.classes]
 _FIRST_CLASS = np.cumsum([0, *(len(variable.classes) for variable in VARIABLES.values())])
 
@@ -55,46 +54,50 @@ def write_alerts(path: Path, entries: Sequence[Entry], units: UnitSystem, zone: 
             writer.writerow([*sensor, *hours, *finding])
 
 
-def write_scores(folder: Path, form: Format, verdicts: Verdicts, progress: Progress) -> None:
+def write_scores(folder: Path, form: Format, verdicts: VerdictSource, progress: Progress) -> None:
     """A row for each sensor and hour that has a reading or an alert."""
-    count, hours = verdicts.status.shape
-    step = max(_SENSOR_HOURS_PER_WRITE // hours, 1)
-    order = np.argsort(verdicts.sensors.ids)
+    times = pa.array([(_iso if form == "csv" else time_of)(hour) for hour in verdicts.hours])
 
     def parts() -> Iterator[pa.Table]:
-        for first in range(0, max(count, 1), step):
-            yield _scores(verdicts, order[first : first + step], form)
-            progress("Writing", min((first + step) / max(count, 1), 1))
+        written = 0
+        for part in by_sensor(verdicts):
+            yield _scores(part, times, form)
+            written += len(part.sensors)
+            progress("Writing scores", written / max(len(verdicts.sensors), 1))
 
     write_tables(folder / "scores", form, parts())
 
 
-def _scores(verdicts: Verdicts, rows: Rows, form: Format) -> pa.Table:
+def _scores(verdicts: Verdicts, times: pa.Array, form: Format) -> pa.Table:
     sensors = verdicts.sensors
-    worth = ~np.isnan(verdicts.observed[rows]) | (verdicts.status[rows] != STATUSES.index("unchecked"))
-    picked, hours = np.nonzero(worth | (verdicts.why[rows] == WHY["doubtful"]))
-    cells, codes = (rows[picked], hours), sensors.variable_codes[rows[picked]]
+    cells = ~np.isnan(verdicts.observed) | (verdicts.status != STATUSES.index("unchecked"))
+    cells |= verdicts.why == WHY["doubtful"]
+    picked, hours = np.nonzero(cells)
+    codes = sensors.variable_codes[picked]
     categories = _FIRST_CLASS[codes + 1] > _FIRST_CLASS[codes]
 
     def numbers(values: Floats) -> pa.Array:
-        return pa.array(values[cells].round(2), mask=categories | np.isnan(values[cells]))
+        own = values[cells].round(2)
+        return pa.array(own, mask=categories | np.isnan(own))
 
     def names(values: Floats) -> pa.Array:
+        if not categories.any():
+            return pa.nulls(len(picked), pa.string())
         known = categories & ~np.isnan(values[cells])
         places = np.where(known, values[cells], 0).astype(int) + _FIRST_CLASS[codes]
         return pa.array(_CLASSES).take(pa.array(places, mask=~known))
 
     def classes(values: Floats) -> pa.Array:
-        return pc.coalesce(
-            names(values), pc.binary_join_element_wise("t", numbers(values).cast(pa.string()), "")
-        )
+        codes = numbers(values).dictionary_encode()
+        texts = pc.binary_join_element_wise("t", codes.dictionary.cast(pa.string()), "")
+        return pc.coalesce(names(values), texts.take(codes.indices))
 
-    text, times = (as_text, _iso) if form == "csv" else (str, time_of)
+    text = as_text if form == "csv" else str
     return pa.table(
         {
-            "station": pa.array([text(sensors.stations[row]) for row in rows], pa.string()).take(picked),
-            "variable": pa.array([sensors.columns[row] for row in rows], pa.string()).take(picked),
-            "time": pa.array([times(verdicts.start + hour) for hour in range(worth.shape[1])]).take(hours),
+            "station": pa.array([text(station) for station in sensors.stations], pa.string()).take(picked),
+            "variable": pa.array(sensors.columns, pa.string()).take(picked),
+            "time": times.take(hours),
             **{name: numbers(getattr(verdicts, name)) for name in ("observed", "expected", "low", "high")},
             "status": pa.array(STATUSES).take(verdicts.status[cells]),
             "unchecked_because": pa.array([name or None for name in UNCHECKED]).take(verdicts.why[cells]),

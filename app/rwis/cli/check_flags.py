@@ -1,5 +1,6 @@
 """The flags file of `rwis check`: a row for each reading."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rwis.cli.check_spools import FlagSpool
 from rwis.cli.table_files import Format, write_tables
 from rwis.detection.flags.listing import Listing, flag_names
-from rwis.detection.flags.readings import Flagged, variable_for
-from rwis.detection.replay import Replayed
+from rwis.detection.flags.readings import variable_for
+from rwis.detection.replay import Findings
+from rwis.detection.verdicts import VerdictSource
 from rwis.progress import Progress
 from rwis.spreadsheets import as_text
 from rwis.weather.sensors import Floats
@@ -18,17 +21,35 @@ from rwis.weather.sensors import Floats
 _READINGS_PER_WRITE = 500_000
 
 
-def write_flags(folder: Path, form: Format, flagged: Flagged, result: Replayed, progress: Progress) -> None:
-    flagged.follow(result.alerts, result.stages)
-    stations = [as_text(name) if form == "csv" else name for name in flagged.stations]
-    step = _READINGS_PER_WRITE // max(len(flagged.columns), 1)
+def write_flags(
+    folder: Path,
+    form: Format,
+    flags: FlagSpool,
+    verdicts: VerdictSource,
+    result: Findings,
+    progress: Progress,
+) -> None:
+    alerts, stages = defaultdict(list), defaultdict(list)
+    for alert in result.alerts:
+        alerts[alert.station].append(alert)
+    for hour, stage in result.stages:
+        stages[stage.station].append((hour, stage))
+    step = _READINGS_PER_WRITE // max(len(flags.columns), 1)
 
     def parts() -> Iterator[pa.Table]:
-        for first in range(0, max(len(flagged.time), 1), step):
-            progress("Writing flags", first / max(len(flagged.time), 1))
-            listing = flagged.listing(rows=slice(first, first + step))
-            yield _table(listing, listing.best(result.verdicts), stations, flagged.columns, form)
-        progress("Writing flags", 1.0)
+        written, total = 0, flags.starts[-1]
+        for flagged in flags.by_station(step):
+            flagged.follow(
+                [alert for name in flagged.stations for alert in alerts[name]],
+                [stage for name in flagged.stations for stage in stages[name]],
+            )
+            stations = [as_text(name) if form == "csv" else name for name in flagged.stations]
+            own = verdicts.part(flagged.sensors.ids, verdicts.hours)
+            for first in range(0, len(flagged.time), step):
+                listing = flagged.listing(rows=slice(first, first + step))
+                yield _table(listing, listing.best(own), stations, flagged.columns, form)
+            written += len(flagged.time)
+            progress("Writing flags", written / total)
 
     write_tables(folder / "flags", form, parts())
 

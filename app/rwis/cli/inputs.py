@@ -1,6 +1,6 @@
 """The options and reports that `import`, `check` and `evaluate` share for reading files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -105,24 +105,33 @@ class Inputs:
 
     def load(self, progress: Progress = quiet) -> "tuple[pd.DataFrame, pd.DataFrame]":
         """One readings table, and a stations table with a row for each of its stations."""
-        from rwis.sources import limits
-        from rwis.sources.batch import join_batches, join_stations
+        import pandas as pd
 
-        listed = self.station_table()
-        batches, rows = [], 0
+        parts: list[pd.DataFrame] = []
+        stations = self.read_into(parts.append, progress)
+        return pd.concat(parts, ignore_index=True), stations
+
+    def read_into(self, keep: "Callable[[pd.DataFrame], None]", progress: Progress = quiet) -> "pd.DataFrame":
+        """Gives `keep` the readings, some at a time. Returns the stations table of `load`."""
+        from rwis.sources import limits
+        from rwis.sources.batch import join_stations
+
+        listed, tables, rows = self.station_table(), [], 0
+        met: dict[str, None] = {}
         for batch in self.batches(progress):
-            batches.append(batch)
             rows += len(batch.readings)
-            limits.within(rows, limits.LOADED_ROWS, "rows in memory", "use fewer files, or `rwis import`")
-        readings = join_batches(batches).readings
-        ids = readings["station"].unique()
+            limits.within(rows, limits.LOADED_ROWS, "rows at once", "use fewer files, or `rwis import`")
+            keep(batch.readings)
+            tables.append(batch.stations)
+            met |= dict.fromkeys(batch.readings["station"].unique())
+        ids = list(met)
         if listed is not None and not listed["station"].isin(ids).any():
             typer.echo(
                 f"{self.stations} lists none of the readings' stations: it has ids like "
                 f"{listed['station'].iloc[0]!r}, and they have ids like {ids[0]!r}",
                 err=True,
             )
-        return readings, join_stations([*(batch.stations for batch in batches), listed], ids)
+        return join_stations([*tables, listed], ids)
 
     def describe(self) -> None:
         """The printout of --dry-run."""

@@ -7,10 +7,10 @@ import pandas as pd
 
 from rwis.detection.checks.drift.check import DriftCheck, Months
 from rwis.detection.checks.drift.fitting import LEAST_DAYS
-from rwis.detection.replay import Replayed
+from rwis.detection.replay import Findings
 from rwis.detection.state import State
-from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
-from rwis.weather.sensors import Mask
+from rwis.detection.verdicts import UNCHECKED, WHY, VerdictSource, by_sensor, last_hour
+from rwis.weather.sensors import Mask, Rows
 from rwis.weather.stations import station_table
 
 _PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "no_position", "not_fitted")
@@ -26,15 +26,25 @@ class Gap:
     """Empty where it holds for the whole network."""
 
 
-def unchecked_share(verdicts: Verdicts) -> float:
+def unchecked_share(verdicts: VerdictSource) -> float:
     """Of the readings."""
-    read = ~np.isnan(verdicts.observed)
-    return float((verdicts.status[read] == STATUSES.index("unchecked")).mean()) if read.any() else 1.0
+    counts = _readings_by_reason(verdicts).sum(axis=0)
+    return float(1 - counts[WHY[""]] / counts.sum()) if counts.any() else 1.0
 
 
-def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
-    verdicts, state = replayed.verdicts, replayed.state
-    sensors = verdicts.sensors
+def _readings_by_reason(verdicts: VerdictSource) -> Rows:
+    """Sensors by `UNCHECKED`: the hours with a reading. Those that were checked have the empty reason."""
+    counts = np.zeros((len(verdicts.sensors), len(UNCHECKED)), np.intp)
+    for part in by_sensor(verdicts):
+        for row, why, read in zip(
+            verdicts.sensors.rows(part.sensors.ids), part.why, ~np.isnan(part.observed), strict=True
+        ):
+            counts[row] = np.bincount(why[read], minlength=len(UNCHECKED))
+    return counts
+
+
+def gaps(replayed: Findings, verdicts: VerdictSource, stations: pd.DataFrame) -> list[Gap]:
+    sensors, state = verdicts.sensors, replayed.state
     table = station_table(stations, sensors.stations).set_index("station")
     table = table[table.index.isin(sensors.stations) & (table["kind"] == "rwis")]
     placed = table["lat"].notna() & table["lon"].notna()
@@ -66,10 +76,10 @@ def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
             )
         )
 
-    read = ~np.isnan(verdicts.observed)
+    counts = _readings_by_reason(verdicts)
     monitored = np.isin(np.array(sensors.stations, object), table.index)
     found += _without_drift_reference(state, monitored & np.isin(sensors.stations, table.index[placed]))
-    if rows := np.flatnonzero(monitored & (verdicts.why[:, -1] == WHY["not_fitted"])).tolist():
+    if rows := np.flatnonzero(monitored & (last_hour(verdicts).why[:, -1] == WHY["not_fitted"])).tolist():
         found.append(
             Gap(
                 f"Not fitted, and so not checked: {', '.join(sensors.ids[row] for row in rows)}",
@@ -78,8 +88,7 @@ def gaps(replayed: Replayed, stations: pd.DataFrame) -> list[Gap]:
             )
         )
     for reason in (name for name in UNCHECKED if name not in _PASSING):
-        hours = (read & (verdicts.why == WHY[reason])).sum(axis=1)
-        if rows := np.flatnonzero(monitored & (2 * hours > read.sum(axis=1))).tolist():
+        if rows := np.flatnonzero(monitored & (2 * counts[:, WHY[reason]] > counts.sum(axis=1))).tolist():
             which = ", ".join(sorted({sensors.variables[row].label for row in rows}))
             found.append(
                 Gap(

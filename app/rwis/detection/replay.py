@@ -1,5 +1,6 @@
 """Lives through a grid as the service would have: train, score, and retrain on schedule."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -19,14 +20,18 @@ from rwis.weather.grid import Grid, time_of
 
 
 @dataclass
-class Replayed:
-    verdicts: Verdicts
+class Findings:
     alerts: list[Alert]
     state: State
     stages: list[tuple[int, Alert]]
     """As in `Scored`."""
-    first_model: Model | None = None
+    first_model: Model | None
     """What was trained on the hours before `train_until`."""
+
+
+@dataclass
+class Replayed(Findings):
+    verdicts: Verdicts
 
 
 def replay(
@@ -37,7 +42,25 @@ def replay(
     progress: Progress = quiet,
     first_model: Model | None = None,
 ) -> Replayed:
-    """Train on the hours before `train_until` and score the rest.
+    """`replay_into`, with all the verdicts in memory."""
+    parts: list[Verdicts] = []
+    found = replay_into(parts.append, grid, stations, tuning, train_until, progress, first_model)
+    start = parts[0].start
+    return Replayed(
+        **vars(found), verdicts=Verdicts.joined(found.state.sensors, start, grid.stop - start, parts)
+    )
+
+
+def replay_into(
+    keep: Callable[[Verdicts], None],
+    grid: Grid,
+    stations: pd.DataFrame,
+    tuning: Tuning,
+    train_until: int | None = None,
+    progress: Progress = quiet,
+    first_model: Model | None = None,
+) -> Findings:
+    """Train on the hours before `train_until` and score the rest, giving `keep` each block's verdicts.
 
     Without it every hour is scored: the first week by the checks that need no training.
     `first_model`, from a replay with the same hours before `train_until`, saves training on them again.
@@ -61,7 +84,7 @@ def replay(
         first_model = train(history(start), stations, tuning, daily=daily, progress=progress)
     model = first_model
     due = next_training(model, tuning, began=start)
-    state, hour, parts, stages = State.blank(start), start, [], []
+    state, hour, stages = State.blank(start), start, []
     alerts: dict[tuple[str, int], Alert] = {}
     while hour < grid.stop:
         if hour >= due:
@@ -86,14 +109,8 @@ def replay(
 
         scored = score(model, state, block, stations, tuning, progress=overall)
         state, hour = scored.state, block.stop
-        parts.append(scored.verdicts)
+        keep(scored.verdicts)
         stages += scored.stages
         alerts |= {(alert.sensor, alert.raised_at): alert for alert in scored.alerts}
         alerts = {key: alert for key, alert in alerts.items() if not alert.withdrawn}
-    return Replayed(
-        Verdicts.joined(state.sensors, start, grid.stop - start, parts),
-        list(alerts.values()),
-        state,
-        stages,
-        first_model,
-    )
+    return Findings(list(alerts.values()), state, stages, first_model)

@@ -1,8 +1,8 @@
 """What the engine says: a verdict per sensor and hour, and alerts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,7 @@ UNCHECKED = {
 }
 WHY = {name: place for place, name in enumerate(UNCHECKED)}
 PREDICTORS = ("regression", "classification", "hmm")
+_CELLS_AT_ONCE = 500_000
 
 
 @dataclass
@@ -68,8 +69,8 @@ class Verdicts:
 
     @classmethod
     def joined(cls, sensors: Sensors, start: int, hours: int, parts: Sequence["Verdicts"] = ()) -> "Verdicts":
-        """Parts laid side by side, each about the first rows of `sensors`; the rest is `unknown`."""
-        if len(parts) == 1 and parts[0].status.shape == (len(sensors), hours):
+        """What the parts say of these sensors and hours; the rest is `unknown`."""
+        if len(parts) == 1 and parts[0].sensors is sensors and parts[0].hours == range(start, start + hours):
             return parts[0]
         shape = (len(sensors), hours)
         numbers = (np.full(shape, np.nan, np.float32) for _ in fields(cls)[5:])
@@ -82,10 +83,48 @@ class Verdicts:
             *numbers,
         )
         for part in parts:
-            rows, width = part.status.shape
-            for item in fields(cls)[2:]:
-                getattr(whole, item.name)[:rows, part.start - start :][:, :width] = getattr(part, item.name)
+            whole.paste(part)
         return whole
+
+    @property
+    def hours(self) -> range:
+        return range(self.start, self.start + self.status.shape[1])
+
+    def part(self, ids: Iterable[str], hours: range) -> "Verdicts":
+        return Verdicts.joined(self.sensors.among(ids), hours.start, len(hours), [self])
+
+    def paste(self, other: "Verdicts") -> None:
+        """Take over the sensors and hours that both have."""
+        rows, first = other.sensors.rows(self.sensors.ids), max(self.start, other.start)
+        stop = max(min(self.hours.stop, other.hours.stop), first)
+        ours = rows >= 0, slice(first - self.start, stop - self.start)
+        theirs = rows[rows >= 0], slice(first - other.start, stop - other.start)
+        for item in fields(self)[2:]:
+            getattr(self, item.name)[ours] = getattr(other, item.name)[theirs]
+
+
+class VerdictSource(Protocol):
+    """Verdicts that may be too many to hold at once."""
+
+    @property
+    def sensors(self) -> Sensors: ...
+
+    @property
+    def hours(self) -> range: ...
+
+    def part(self, ids: Iterable[str], hours: range) -> Verdicts:
+        """Of those of the sensors that it has."""
+
+
+def by_sensor(verdicts: VerdictSource) -> Iterator[Verdicts]:
+    """All hours of some sensors at a time, in order of id. There is a part, if only an empty one."""
+    ids, step = sorted(verdicts.sensors.ids), max(_CELLS_AT_ONCE // len(verdicts.hours), 1)
+    for first in range(0, max(len(ids), 1), step):
+        yield verdicts.part(ids[first : first + step], verdicts.hours)
+
+
+def last_hour(verdicts: VerdictSource) -> Verdicts:
+    return verdicts.part(verdicts.sensors.ids, verdicts.hours[-1:])
 
 
 @dataclass

@@ -11,7 +11,7 @@ from math import inf
 import numpy as np
 import pandas as pd
 
-from rwis.weather.grid import HALF_HOUR, hour_of
+from rwis.weather.grid import hours_of, micros_in
 from rwis.weather.sensors import Mask
 
 LONGEST_PAUSE = 12
@@ -65,15 +65,16 @@ def network_hours(stations: Mapping[int, int], settled: range | None = None) -> 
     return range(start, stop)
 
 
+def stations_by_hour(readings: pd.DataFrame) -> dict[int, int]:
+    """How many stations of a readings table reported in each hour."""
+    counts = pd.Series(pd.factorize(readings["station"])[0]).groupby(hours_of(micros_in(readings))).nunique()
+    return dict(zip(counts.index.tolist(), counts.tolist(), strict=True))
+
+
 def strays(readings: pd.DataFrame) -> Mask:
     """The rows of a readings table that lie outside the network's hours."""
-    times = pd.DatetimeIndex(readings["time"])
-    codes, hours = pd.factorize((times - HALF_HOUR).ceil("h"))
-    numbers = np.array([hour_of(hour) for hour in hours], np.int64)
-    stations = pd.Series(pd.factorize(readings["station"])[0]).groupby(codes).nunique()
-    span = network_hours(dict(zip(numbers.tolist(), stations.tolist(), strict=True)))
-    outside: Mask = ((numbers < span.start) | (numbers >= span.stop))[codes]
-    return outside
+    span, hours = network_hours(stations_by_hour(readings)), hours_of(micros_in(readings))
+    return (hours < span.start) | (hours >= span.stop)
 
 
 def describe_strays(count: int, station: str, time: datetime) -> str:

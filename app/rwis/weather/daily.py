@@ -10,6 +10,8 @@ from rwis.weather.sensors import Floats, Sensors
 
 DAY = 24
 _QUARTERS = 4
+_DAYS_AT_ONCE = 100
+"""Averaging takes several copies of the hours."""
 
 
 @dataclass
@@ -52,5 +54,10 @@ def daily_means(grid: Grid) -> DailyMeans:
     """Of the sensors that can drift, on every day that the grid touches."""
     rows = np.flatnonzero(grid.sensors.fact("least_drift") > 0)
     sensors, start = Sensors(grid.sensors.ids[row] for row in rows), grid.start // DAY
-    hours = Grid(sensors, grid.start, grid.values[rows]).between(DAY * start, grid.stop + -grid.stop % DAY)
-    return DailyMeans(sensors, start, day_means(possible(hours.values, sensors)))
+    bare = Grid(grid.sensors, grid.start, grid.values)
+    means = np.empty((len(rows), -(-grid.stop // DAY) - start), np.float32)
+    for first in range(0, means.shape[1], _DAYS_AT_ONCE):
+        days = means[:, first : first + _DAYS_AT_ONCE]
+        hours = bare.between(DAY * (start + first), DAY * (start + first + days.shape[1]))
+        days[:] = day_means(possible(hours.values[rows], sensors))
+    return DailyMeans(sensors, start, means)

@@ -43,6 +43,11 @@ def micros_of(time: datetime) -> int:
     return (time - _EPOCH) // timedelta(microseconds=1)
 
 
+def micros_in(readings: pd.DataFrame) -> Micros:
+    """The times of a readings table."""
+    return pd.DatetimeIndex(readings["time"]).as_unit("us").to_numpy("datetime64[us]").view(np.int64)
+
+
 def instant_of(micros: int) -> datetime:
     return _EPOCH + timedelta(microseconds=int(micros))
 
@@ -121,7 +126,7 @@ def hourly_grid(
     Of two readings with the same station and time, the later row counts. `doubted` gives by column the
     rows that were flagged as jumps when their hour closed.
     """
-    micros = pd.DatetimeIndex(readings["time"]).as_unit("us").to_numpy("datetime64[us]").astype(np.int64)
+    micros = micros_in(readings)
     hours = hours_of(micros)
     if start is None:
         start = int(hours.min()) if len(hours) else 0

@@ -65,6 +65,10 @@ class Sensors:
         """Where these sensors are; -1 for one that is not here."""
         return np.array([self._rows.get(sensor, -1) for sensor in ids], np.intp)
 
+    def among(self, ids: Iterable[str]) -> "Sensors":
+        """Those of the ids that are here, each once."""
+        return Sensors(sensor for sensor in dict.fromkeys(ids) if sensor in self._rows)
+
     def beside(self, column: str) -> Rows:
         """For each sensor, the row of its station's `column`; -1 where the station has none."""
         of_station = np.full(len(self), -1, np.intp)

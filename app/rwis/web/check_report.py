@@ -14,7 +14,7 @@ import pandas as pd
 from rwis.detection.alerts import briefing
 from rwis.detection.alerts.ledger import Entry, by_harm
 from rwis.detection.coverage import Gap, unchecked_share
-from rwis.detection.verdicts import STATUSES, WHY, Alert, Verdicts
+from rwis.detection.verdicts import STATUSES, WHY, Alert, Verdicts, VerdictSource, last_hour
 from rwis.weather.grid import time_of
 from rwis.weather.sensors import Mask
 from rwis.weather.stations import station_table
@@ -35,7 +35,7 @@ _LICENCES = ("vendor/uplot/LICENSE", "vendor/leaflet/LICENSE")
 
 def write_check_report(
     path: Path,
-    verdicts: Verdicts,
+    verdicts: VerdictSource,
     entries: Sequence[Entry],
     gaps: Sequence[Gap],
     neighbours: Mapping[str, Sequence[str]],
@@ -43,8 +43,8 @@ def write_check_report(
     units: UnitSystem,
     zone: ZoneInfo,
 ) -> None:
-    scored = range(verdicts.start, verdicts.start + verdicts.status.shape[1])
-    sites, incidents = _sites(stations, verdicts), by_harm(entries)
+    scored, latest = verdicts.hours, last_hour(verdicts)
+    sites, incidents = _sites(stations, latest), by_harm(entries)
     listed = [entry.name for entry in incidents[:MOST_LISTED]]
     groups: dict[str | None, list[Entry]] = {queue: [] for queue in ("outage", "truck", "desk", "look", None)}
     for entry in incidents:
@@ -57,12 +57,13 @@ def write_check_report(
     def plot(alert: Alert) -> dict[str, Any] | None:
         hours = hours_around(alert.started_at, alert.cleared_at, scored, _LEAST_HOURS, len(scored))
         best = neighbours.get(alert.sensor, ())[:_NEIGHBOURS]
-        trace = Trace.of(verdicts, alert.sensor, hours)
-        others = [other for one in best if (other := Trace.of(verdicts, one, hours))]
+        shown = verdicts.part([alert.sensor, *best], hours)
+        trace = Trace.of(shown, alert.sensor)
+        others = [other for one in best if (other := Trace.of(shown, one))]
         return plot_data(trace, others, shades[alert.sensor], units, zone, most) if trace else None
 
     monitored = np.array([sites[station]["kind"] == "rwis" for station in verdicts.sensors.stations], bool)
-    last = verdicts.status[monitored & (verdicts.why[:, -1] != WHY["unknown"]), -1]
+    last = latest.status[monitored & (latest.why[:, -1] != WHY["unknown"]), -1]
     styles, scripts = _inlined(_STYLES), _inlined(_SCRIPTS)
     page = render(
         "check.html",
@@ -75,7 +76,7 @@ def write_check_report(
         sensors=len(verdicts.sensors),
         counts=dict(zip(STATUSES, np.bincount(last, minlength=len(STATUSES)).tolist(), strict=True)),
         sites=sites,
-        places=_places(sites, _marks(verdicts, monitored, incidents)),
+        places=_places(sites, _marks(latest, monitored, incidents)),
         groups=groups,
         total=len(incidents),
         listed=set(listed),

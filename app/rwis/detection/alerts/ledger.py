@@ -8,7 +8,7 @@ import pandas as pd
 
 from rwis.detection.alerts.incidents import Incident, Spell, group_alerts
 from rwis.detection.alerts.priority import Priority, Ranking, exposure, rank
-from rwis.detection.verdicts import Alert, Verdicts
+from rwis.detection.verdicts import Alert, VerdictSource
 from rwis.weather.grid import time_of
 from rwis.weather.stations import station_table
 
@@ -30,7 +30,7 @@ class Entry:
         return self.rankings[-1]
 
 
-def ledger(alerts: Iterable[Alert], verdicts: Verdicts, stations: pd.DataFrame) -> list[Entry]:
+def ledger(alerts: Iterable[Alert], verdicts: VerdictSource, stations: pd.DataFrame) -> list[Entry]:
     """Oldest first."""
     latitudes = station_table(stations).set_index("station")["lat"].to_dict()
     return [
@@ -39,7 +39,7 @@ def ledger(alerts: Iterable[Alert], verdicts: Verdicts, stations: pd.DataFrame) 
             incident,
             [rank(one, exposure(one, verdicts), latitudes.get(one.stations[0])) for one in incident.spells],
         )
-        for incident in group_alerts(alerts, verdicts.start + verdicts.status.shape[1])
+        for incident in group_alerts(alerts, verdicts.hours.stop)
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from rwis.detection.alerts.incidents import Spell
-from rwis.detection.verdicts import Verdicts
+from rwis.detection.verdicts import VerdictSource
 from rwis.weather.grid import time_of
 from rwis.weather.instruments import LOGGER, instrument_kind
 from rwis.weather.sensors import Floats, Mask, sensor_id
@@ -68,23 +68,25 @@ def weather_stations(spell: Spell) -> list[str]:
     return spell.stations[:_SAMPLED_STATIONS]
 
 
-def exposure(spell: Spell, verdicts: Verdicts) -> Exposure:
-    stop = max(spell.last_hour + 1 - verdicts.start, 0)
-    hours = slice(max(stop - RECENT_HOURS, 0), stop)
-    rows = verdicts.sensors.rows(
+def exposure(spell: Spell, source: VerdictSource) -> Exposure:
+    weather = [
         sensor_id(station, column)
         for station in weather_stations(spell)
         for column in ("road_temp", "air_temp")
-    )
-    observed, expected = (values[rows[rows >= 0], hours] for values in (verdicts.observed, verdicts.expected))
+    ]
+    accused = spell.standing if spell.subject.family == "readings" else ()
+    hours = range(spell.last_hour + 1 - RECENT_HOURS, spell.last_hour + 1)
+    verdicts = source.part([*weather, *(alert.sensor for alert in accused)], hours)
+    rows = verdicts.sensors.rows(weather)
+    observed, expected = (values[rows[rows >= 0]] for values in (verdicts.observed, verdicts.expected))
     # The reading itself may be the one that is wrong.
     cold = np.where(np.isnan(expected), observed, expected) <= NEAR_FREEZING
 
     wrong = 0
-    for alert in spell.standing if spell.subject.family == "readings" else ():
+    for alert in accused:
         variable, row = variable_of(alert.column), verdicts.sensors.rows([alert.sensor])[0]
         if variable and variable.name == "road_temp" and row >= 0:
-            faulty = slice(max(hours.start, spell.started_at - verdicts.start), stop)
+            faulty = slice(max(spell.started_at - hours.start, 0), None)
             sides = wrong_side_of_freezing(verdicts.observed[row, faulty], verdicts.expected[row, faulty])
             wrong = max(wrong, int(sides.sum()))
     return Exposure(bool(cold.any()), wrong)

@@ -1,9 +1,10 @@
 """The one function that flags readings, for the service and for `rwis check`."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain, pairwise
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from rwis.detection.flags.codes import (
     DEVICE,
     DOUBTED_AT_CLOSE,
     RANGE,
+    RETURNED,
     SUSPECT,
     UNCHECKED,
     Codes,
@@ -25,7 +27,7 @@ from rwis.detection.flags.faults import Fault, covered, fault_of, faults_on_arri
 from rwis.detection.flags.jumps import FRESH_US, STORM_US, WINDOW_US, Columns, Network, compare
 from rwis.detection.flags.listing import Listing
 from rwis.detection.verdicts import Alert
-from rwis.weather.grid import Micros, column_numbers
+from rwis.weather.grid import Micros, column_numbers, hour_opens, micros_in
 from rwis.weather.instruments import instrument_of
 from rwis.weather.neighbours import nearest
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
@@ -70,7 +72,7 @@ class Flagged:
         Of two readings of a sensor with the same time, the later row counts.
         """
         station, names = pd.factorize(table["station"])
-        time = table["time"].to_numpy("datetime64[us]").view(np.int64)
+        time = micros_in(table)
         order = np.lexsort((time, station))
         station, time = station[order], time[order]
         distinct = (np.diff(station, prepend=-1) != 0) | (np.diff(time, prepend=0) != 0)
@@ -147,6 +149,37 @@ def flag_table(table: pd.DataFrame, stations: pd.DataFrame) -> Flagged:
     flagged = Flagged.unchecked(table)
     flag_readings(flagged, stations)
     return flagged
+
+
+def flag_in_blocks(
+    blocks: Iterable[tuple[range, pd.DataFrame]], stations: pd.DataFrame
+) -> Iterator[tuple[range, pd.DataFrame, Flagged]]:
+    """As `flag_table`, for readings that come in blocks of hours, in order and with the same columns.
+
+    Each block comes back with a margin of the others' rows, whose flags are not final. Any block
+    between two others must be longer than `REACH_AHEAD_US`.
+    """
+    table, flagged = pd.DataFrame(), None
+    for block, following in pairwise(chain(blocks, [None])):
+        assert block is not None
+        (hours, own), earlier = block, flagged
+        since, until = hour_opens(hours.start), hour_opens(hours.stop)
+        # The steps of the readings within reach are measured from those within their own.
+        first = since - 2 * REACH_BACK_US
+        before = [_between(table, first, since)] if earlier else []
+        after = [_between(following[1], until, until + REACH_AHEAD_US)] if following else []
+        table = pd.concat([*before, own, *after], ignore_index=True)
+        flagged = Flagged.unchecked(table)
+        if earlier:
+            verdicts = earlier.on_arrival[:, earlier.source[before[0].index]] & (COMPARISON | RETURNED)
+            flagged.on_arrival[:, flagged.source[: len(before[0])]] = verdicts
+        flag_readings(flagged, stations, since)
+        yield hours, table, flagged
+
+
+def _between(table: pd.DataFrame, since: int, until: int) -> pd.DataFrame:
+    times = micros_in(table)
+    return table[(times >= since) & (times < until)]
 
 
 def warm_up() -> None:
