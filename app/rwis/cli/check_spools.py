@@ -51,7 +51,7 @@ class ReadingSpool:
         """One of the `blocks`, in the order in which its rows came."""
         block = hours.start // BLOCK_HOURS
         with self._path(block).open("rb") as file:
-            pieces = [pickle.load(file) for _ in range(self.pieces[block])]
+            pieces: list[pd.DataFrame] = [pickle.load(file) for _ in range(self.pieces[block])]
         return pd.concat(pieces, ignore_index=True).reindex(columns=list(self.columns))
 
     def _path(self, block: int) -> Path:

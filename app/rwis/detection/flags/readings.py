@@ -166,7 +166,7 @@ def flag_in_blocks(
         since, until = hour_opens(hours.start), hour_opens(hours.stop)
         # The steps of the readings within reach are measured from those within their own.
         first = since - 2 * REACH_BACK_US
-        before = [_between(table, first, since)] if earlier else []
+        before: list[pd.DataFrame] = [_between(table, first, since)] if earlier else []
         after = [_between(following[1], until, until + REACH_AHEAD_US)] if following else []
         table = pd.concat([*before, own, *after], ignore_index=True)
         flagged = Flagged.unchecked(table)
