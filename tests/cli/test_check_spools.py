@@ -2,7 +2,6 @@ from dataclasses import fields
 
 import numpy as np
 import pandas as pd
-
 from rwis.cli import check_spools
 from rwis.cli.check_readings import flag_and_grid
 from rwis.cli.check_spools import FlagSpool, ReadingSpool, VerdictSpool

@@ -1,5 +1,4 @@
 import numpy as np
-
 from rwis.weather.daily import daily_means
 from rwis.weather.grid import Grid
 from rwis.weather.sensors import Sensors
