@@ -49,7 +49,7 @@ def test_larger_errors_refuse_it_but_not_those_of_one_station(network, compared)
 
 
 def test_a_dull_version_is_refused_unless_fewer_alerts_were_asked_for(network, compared):
-    dull = with_limits(network.model, 50)
+    dull = with_spread(with_limits(network.model, 50), 5)
     found = compared(dull)
     assert not found.accepted and "seeded faults" in found.worse
     assert found.candidate_error == found.live_error
