@@ -237,7 +237,7 @@ def test_a_file_without_a_header_takes_it_from_the_mapping(read):
         ("station,time,variable,value\nA,2024-01-02T03:00Z,x1,1\n", None, "none of the variables 'x1'"),
         ("station,time,Temp (°F)\n".encode("cp1252"), None, 'encoding = "cp1252"'),
         (CLEAN.encode("utf-16"), None, 'encoding = "utf-16"'),
-        (gzip.compress(CLEAN.encode())[:-12], None, "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], None, "cut short"),
         (b"PAR1 and no more", None, "Parquet file is damaged"),
         (b"PK\x03\x04 and no more", None, "not an Excel workbook"),
         (
