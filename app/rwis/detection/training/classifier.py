@@ -34,8 +34,8 @@ _OFFSET_TRIALS, _OFFSET_SCALES, _OFFSET_AGES = 150, (0.6, 8), (20, 45, 75, 115, 
 # The rest are in log-odds, and were set on two real networks: one flat and dense, one hilly and sparse.
 _TAIL_SLOPE = 1.3
 """How much higher a limit must be for healthy sensors to cross it e times less often."""
-_UNSEEN_WEATHER = 3.3
-"""Weeks that the fault classifier has not seen, of weather that it has not seen, score this much higher."""
+_UNSEEN_WEATHER, _UNSEEN_GROWTH = 3.8, 1.35
+"""Weather that it has not seen scores this much higher, and the more so where its history was restless."""
 _LEAST_LEVEL, _UNKNOWN_LEVEL = -1.5, 1.0
 """A history quieter than the first has been lucky; one too short to tell is taken for the second."""
 _CONFIRM_MARGIN = 4.0
@@ -92,11 +92,13 @@ def fit_classifier(
         hard.append(np.clip(worst[:, None] + np.arange(-1, 1 if live else 2), 0, len(codes) - 1).ravel())
     more_x, more_y = teach([(np.concatenate(hard), None, False)])
     epochs = _REFRESHING_EPOCHS if live else _EPOCHS
-    learner.study(np.concatenate([x, more_x]), np.concatenate([y, more_y]), epochs)
+    x, y = np.concatenate([x, more_x]), np.concatenate([y, more_y])
+    learner.study(x, y, epochs)
 
     classifier = learner.classifier()
     for code, pool in pools.items():
-        limit = max(_common_level(*spells(classifier, code)[2:]), _LEAST_LEVEL) + _UNSEEN_WEATHER
+        level = max(_common_level(*spells(classifier, code)[2:]), _LEAST_LEVEL)
+        limit = _UNSEEN_GROWTH * level + _UNSEEN_WEATHER
         limit += _TAIL_SLOPE * np.log(_COMMON_PER_YEAR / false_alerts_per_year)
         classifier.limits[code] = limit, limit + _CONFIRM_MARGIN
         classifier.reach[code] = _reach(classifier, examples, pool, limit, rng)
@@ -182,7 +184,8 @@ class _Learner:
                 ours[:] = theirs
 
     def study(self, x: Floats, y: Rows, epochs: int) -> None:
-        x = (x - self.mean) / self.scale
+        x = x - self.mean
+        x /= self.scale
         for _ in range(epochs):
             self.network.partial_fit(x, y, classes=np.arange(REPAIRED + 1))
             self.epochs.append([part.copy() for part in self.network.coefs_ + self.network.intercepts_])

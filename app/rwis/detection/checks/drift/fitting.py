@@ -106,6 +106,7 @@ def _linked(daily: DailyMeans, stations: pd.DataFrame, sound: Mask, settled: Mas
         sigma=np.zeros(count, np.float32),
         floor=sensors.fact("least_drift"),
         speed=sensors.compared_by("speed"),
+        in_ground=sensors.measuring("road_temp", "subsurface_temp"),
         months=np.zeros((count, MONTHS), bool),
         sources=sources(sensors),
         dew_gap=np.full(count, np.nan, np.float32),

@@ -16,6 +16,8 @@ SPANS = ((5, 2.5, 5.0), (11, 1.4, 2.6), (21, 1.0, LIMIT_DEVIATIONS))
 RECENT_DAYS = 28
 _UNSEEN_WIDENING, _UNSEEN_MONTHS = 0.4, 3
 """The deviation widens by this share as the season gets this far from any that the reference knows."""
+_UNSEEN_SUN = 1.0
+"""So does the floor of a sensor in the ground: what shade does to a road shows only in the sunny months."""
 _PRESENT_SHARE = 0.5
 # A repair: so many last days are so many deviations from the level before, and within this share of it.
 _REPAIRS, _REPAIRED_SHARE = ((1, 4.5), (2, 3.0)), 0.35
@@ -48,10 +50,11 @@ def measure(residuals: Floats, counted: Mask, accepted: Floats, reference: Refer
     months_away = np.abs((np.arange(MONTHS) - month_of(day - _NOW_DAYS) + MONTHS // 2) % MONTHS - MONTHS // 2)
     unseen = np.where(reference.months, months_away, _UNSEEN_MONTHS).min(axis=1).clip(max=_UNSEEN_MONTHS)
     wide = sigma * (1 + _UNSEEN_WIDENING * unseen / _UNSEEN_MONTHS)
+    floor = reference.floor * (1 + _UNSEEN_SUN * reference.in_ground * unseen / _UNSEEN_MONTHS)
 
     own = np.where(counted, residuals - residuals.clip(accepted[:, :1], accepted[:, 1:]), np.float32(np.nan))
     levels = np.column_stack([median(own[:, -days:], max(days // 2, 3)) for days, _, _ in SPANS])
-    limits = np.column_stack([np.maximum(floors * reference.floor, k * wide) for _, floors, k in SPANS])
+    limits = np.column_stack([np.maximum(floors * floor, k * wide) for _, floors, k in SPANS])
     ratios = reference.weighed(levels) / limits
     worst = np.arange(len(own)), np.nan_to_num(np.abs(ratios), nan=-1).argmax(axis=1)
 

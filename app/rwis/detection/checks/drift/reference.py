@@ -54,6 +54,7 @@ class Reference(PerSensor):
     floor: Floats
     """The least error that is worth an alert."""
     speed: Mask
+    in_ground: Mask
     months: NDArray[np.bool_]
     """The twelfths of the year that it has learned from."""
     sources: Rows
