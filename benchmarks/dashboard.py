@@ -1,6 +1,6 @@
 """Times the dashboard in Chromium on a large made-up network, and the writing of report.html.
 
-    python benchmarks/dashboard.py [--database-url URL]
+    python benchmarks/dashboard.py [--stations COUNT] [--database-url URL]
 
 The database is filled directly, with no training. A URL must name an empty database.
 """
@@ -34,11 +34,11 @@ from rwis.weather.stations import station_table
 from rwis.weather.variables import VARIABLES, variable_of
 from rwis.web.check_report import write_check_report
 
-STATIONS, OPEN_ALERTS, REPEATS = 2000, 500, 5
+STATIONS_PER_ALERT, REPEATS = 4, 5
 WITH_A_YEAR = 8
 """Stations. The others have 30 days."""
 PAGES = {
-    "Overview, 2,000 stations": ("/", "#map .pin"),
+    "Overview": ("/", "#map .pin"),
     "Sensor, a year of hours": ("/ui/sensors/S0000.air_temp?days=366", ".plot .zoom"),
     "Station": ("/ui/stations/S0000", "table"),
     "Network report, 30 days": ("/ui/report", "table"),
@@ -75,12 +75,12 @@ def offset(sensor, start, stop=None):
     return Alert(sensor, "offset", "offset", start, start + 4, start + 8, stop, 3.0, "high", 7)
 
 
-def fill(settings):
-    stations, sensors, neighbours = network(STATIONS)
+def fill(settings, count):
+    stations, sensors, neighbours = network(count)
     stop = last_closed_hour(datetime.now(UTC)) + 1
     month = stop - stop % 24 - 30 * 24
     first = month - 336 * 24
-    broken = random.choice(len(sensors), OPEN_ALERTS, replace=False)
+    broken = random.choice(len(sensors), count // STATIONS_PER_ALERT, replace=False)
     cells = {column: (variable_of(column).classes or [1.0])[0] for column in TEN_COLUMNS}
     readings = stations[["station"]].assign(time=time_of(stop - 1), **cells)
     with settings.database() as database, database.write() as connection:
@@ -133,13 +133,15 @@ def time_check_report(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database-url", help="By default a scratch SQLite file.")
-    chosen = parser.parse_args().database_url
+    parser.add_argument("--stations", type=int, default=2000)
+    options = parser.parse_args()
+    chosen = options.database_url
     with tempfile.TemporaryDirectory() as scratch, running.bound("127.0.0.1", 0) as listener:
         time_check_report(Path(scratch, "report.html"))
         settings = Settings.only(
             database_url=chosen or f"sqlite:///{scratch}/rwis.db", model_dir=scratch, public_read=True
         )
-        fill(settings)
+        fill(settings, options.stations)
         listener.listen()
         service = multiprocessing.get_context("spawn").Process(
             target=running.serve, args=(settings, listener), kwargs={"jobs": False}

@@ -28,13 +28,14 @@ def one_hour(site):
         midnight, grid = (load_grid(connection, one.stop, one.stop + 1) for one in (earlier, state))
     ordinary = _warm(lambda: score(model, state, grid, stations, settings.detection))
     refitting = _warm(lambda: score(model, earlier, midnight, stations, settings.detection))
-    theirs, variables = _titanlib(grid, stations), len(set(state.sensors.variable_codes))
+    variables = len(set(state.sensors.variable_codes))
     yield "Engine, a new hour, all variables", ordinary
     yield "Engine, the hour of the daily refit", refitting
-    yield "titanlib `sct`, air temperature", theirs
-    for name, ours in (("Engine", ordinary), ("Engine with the refit", refitting)):
-        ratios = f"{ours.wall / variables / theirs.wall:.2f} ({ours.cpu / variables / theirs.cpu:.2f})"
-        yield f"{name} per variable ÷ `sct`", ratios + (ours.mark or theirs.mark)
+    for check, theirs in _titanlib(grid, stations).items():
+        yield f"titanlib `{check}`, air temperature", theirs
+        for name, ours in (("Engine", ordinary), ("Engine with the refit", refitting)):
+            ratios = f"{ours.wall / variables / theirs.wall:.2f} ({ours.cpu / variables / theirs.cpu:.2f})"
+            yield f"{name} per variable ÷ `{check}`", ratios + (ours.mark or theirs.mark)
 
 
 def _titanlib(grid, stations):
@@ -46,7 +47,12 @@ def _titanlib(grid, stations):
     points, ones = titanlib.Points(lat, lon, elevation), np.ones(len(rows))
     # 5 to 50 neighbours within 50 and 150 km, 2 iterations. The rest suits temperatures in °C.
     settings = 5, 50, 50_000, 150_000, 2, 20, 200, 10_000, 200, 4 * ones, 8 * ones, 0.5 * ones
-    return _warm(lambda: titanlib.sct(points, values[rows], *settings))
+    # At least 4 buddies within 150 km and 500 m of height, 3 deviations of at least 1 °C, 2 iterations.
+    buddies = [150_000], [4], 3, 500, -0.0065, 1, 2
+    return {
+        "sct": _warm(lambda: titanlib.sct(points, values[rows], *settings)),
+        "buddy_check": _warm(lambda: titanlib.buddy_check(points, values[rows], *buddies)),
+    }
 
 
 def _warm(work):
