@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack, redirect_stdout
+from datetime import timedelta
 from pathlib import Path
 
 from benchmarks.speed import commands, engine, intake, jobs, load, networks, routes
@@ -35,14 +36,14 @@ PARTS = {
 _ONLY_REAL = {"trial", "help", "hours", "history"}
 
 
-def measure(work, sizes, parts):
+def measure(work, sizes, parts, spans):
     """Adds to the results in the work folder, which are texts by part, row and size, and returns them."""
     path = work / "results.json"
     results = json.loads(path.read_text()) if path.exists() else {}
     # The service's log, which is printed when it stops, is no part of the table.
     with KeptCluster(work / "postgres") as cluster, redirect_stdout(sys.stderr):
         for size in sizes:
-            site = Site(cluster, work, size)
+            site = Site(cluster, work, size, spans=spans)
             for part in PARTS:
                 if part not in parts or (part in _ONLY_REAL and size != networks.REAL):
                     continue
@@ -65,6 +66,10 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     sizes = f"numbers of stations; {networks.REAL} is the real network, and any other is simulated"
     parser.add_argument("--sizes", nargs="+", type=int, default=[networks.REAL, 500, 5000], help=sizes)
+    days = [networks.HISTORY.days, networks.AHEAD.days]
+    parser.add_argument(
+        "--days", nargs=2, type=int, default=days, help="to train on, and to score after them"
+    )
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
     parser.add_argument("--work", type=Path, help="keep files, databases and results here, to rerun one part")
     options = parser.parse_args()
@@ -74,7 +79,7 @@ def main():
         work = (options.work or Path(stack.enter_context(tempfile.TemporaryDirectory()))).resolve()
         work.mkdir(parents=True, exist_ok=True)
         work.chmod(0o755)  # Under root, PostgreSQL runs as another user.
-        results = measure(work, options.sizes, options.parts)
+        results = measure(work, options.sizes, options.parts, [timedelta(days) for days in options.days])
     print_table(results, [part for part in PARTS if part != "routes"])
     if "routes" in results:
         print()

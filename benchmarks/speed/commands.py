@@ -8,7 +8,7 @@ from benchmarks.speed import networks, timing
 
 
 def checking(site):
-    """Trains on the 60 days, and checks the week after them."""
+    """Trains on the history, and checks the days after it."""
     until = networks.TRAINED_UNTIL.isoformat()
     yield "`rwis check`", site.rwis("check", *site.files, "--train-until", until)
 

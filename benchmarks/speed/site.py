@@ -45,7 +45,8 @@ class KeptCluster(Cluster):
 
 
 class Site:
-    def __init__(self, cluster, work, size, name=None):
+    def __init__(self, cluster, work, size, name=None, spans=(networks.HISTORY, networks.AHEAD)):
+        self.spans = spans
         self.cluster, self.work, self.size, self.name = cluster, work, size, name or f"network_{size}"
         self.folder, self.url = work / self.name, cluster.url(self.name)
         self.folder.mkdir(exist_ok=True)
@@ -53,7 +54,7 @@ class Site:
     @property
     def files(self):
         if not (self.folder / "stations.csv").exists():
-            networks.write_files(self.folder, *networks.network(self.size))
+            networks.write_files(self.folder, *networks.network(self.size, *self.spans))
         return networks.file_arguments(self.folder)
 
     @property
