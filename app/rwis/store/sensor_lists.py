@@ -107,7 +107,7 @@ def alert_in(sensor: Row) -> Row | None:
 
 def count_standings(
     connection: sa.Connection, selection: Selection, now: int, between: tuple[str, str] | None = None
-) -> Sequence[sa.Row[Any]]:
+) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     """For each station and standing: those two, the count of sensors, and their newest hour."""
     each = _standings(selection)
     if between is not None:
