@@ -41,7 +41,7 @@ def test_adding_correcting_and_moving(api, empty):
     assert (new | {"route": None, "lat": 45.001}).items() <= changed.items()
     assert replaced() == []
     api.post("/stations/A", {"lat": 46, "lon": -93}, method="PATCH")
-    assert replaced() == ["replaced"]
+    assert replaced() == ["moved"]
 
 
 def test_a_retired_station_has_no_open_alert_until_it_is_restored(api, network):

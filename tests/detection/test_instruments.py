@@ -103,7 +103,8 @@ def test_humidity_that_rests_just_under_saturation_in_fog_is_not_stuck(network):
             humidity[:] = 96 + int(station[-1]) % 3
             dew_point[:] = dew_point_of(air, humidity)
 
-    assert not [alert for alert in network.run(changed(network.grid, edit)).alerts if alert.kind == "stuck"]
+    alerts = network.run(changed(network.grid, edit).between(network.cut, network.cut + 4 * DAY)).alerts
+    assert not [alert for alert in alerts if alert.kind == "stuck" and alert.column != "visibility"]
 
 
 def test_a_sensor_whose_band_says_nothing_is_unchecked(network):

@@ -35,4 +35,5 @@ class Past:
     alerts: Sequence[Alert]
     actions: Sequence[OperatorAction]
     learned: dict[str, Bundle]
-    """What the checks learned for the live version, if there is one."""
+    """What the checks learned for the live version, unless that is under a week old: training on the same
+    readings again then gives the same model, and is a fresh start."""

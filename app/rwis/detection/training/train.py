@@ -85,7 +85,7 @@ def train(
             daily,
             excluded,
             actions,
-            live.learned if live else {},
+            live.learned if live and grid.stop - live.renewed >= MIN_HOURS else {},
         )
         if only is not None and live is not None:
             learned = live.learned

@@ -104,6 +104,8 @@ def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
     found[:, CAPPED] &= size[:, CAPPED] < 100 - FOG_WITHIN
     found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
+    saturated = size[:, STUCK] >= series.ceiling[rows] - FOG_WITHIN
+    found[:, STUCK] &= ~saturated | found[:, SOAKED]
     found[:, [OFFSET, DRIFT, GAIN, NOISE]] &= ~maybe_windstorm(fits, series, rows)[:, None]
     return found
 

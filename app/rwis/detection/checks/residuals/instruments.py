@@ -32,6 +32,7 @@ from rwis.weather.sun import sunshine
 _AT_TOP, _UNCHANGED = 1.5, 0.8
 """% of humidity. One that is computed from temperatures in tenths of a degree wavers by about 0.7."""
 _HUMIDITY_UNIT = 3  # %: about what a sound element errs by
+_DRIED = 7  # %: until the neighbours imply this much less, resting at saturation is fog
 _HALF_LIVES = (2.0, 5.0)  # hours: of a road sensor under a thin and a thick overlay
 _STILL = 0.15  # tolerances of wind
 _STEERING_WIND, _TRUE_VANE = 2.0, 40.0
@@ -79,7 +80,7 @@ def scan_humidity(
         excess, most, run = excess + read[0] - due[run], max(most, read[0] - due[run]), run + 1
     f.humidity_repeats = run - 1
     f.humidity_excess, f.humidity_most_excess = excess / run / _HUMIDITY_UNIT, most / _HUMIDITY_UNIT
-    soaked[ONSET], soaked[SIZE] = w[AGE, run - 1], min(read[0], 100)
+    soaked[ONSET], soaked[SIZE] = w[AGE, run - 1], min(read[0], 100) * (most >= _DRIED)
 
 
 @compiled
