@@ -20,7 +20,7 @@ def test_a_healthy_sensor_is_ok_and_names_each_neighbours_kind(api, fixed):
     status = api.status(fixed.healthy)
     assert (status["status"], status["alert"]) == ("ok", None)
     assert status["low"] < status["expected"] < status["high"]
-    assert 0.5 < status["detectable_error"] < 3 * (status["high"] - status["expected"])
+    assert status["detectable_error"] is None  # Nothing has been trained.
     kinds = dict(zip(fixed.stations["station"], fixed.stations["kind"], strict=True))
     assert all(one["kind"] == kinds[one["station"]] for one in status["neighbours"])
     assert {one["kind"] for one in status["neighbours"]} == {"rwis", "awos"}

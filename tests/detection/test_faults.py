@@ -25,7 +25,7 @@ CASES = [
 def seeded(network):
     start, stop = network.cut + DAY, network.cut + 4 * DAY
     faults = [
-        Fault(f"{station}.{column}", shape, start, stop, size)
+        Fault(f"{station}.{column}", shape, start, stop - DAY * (shape == "dropouts"), size)
         for station, (column, shape, size, _) in zip(network.roadside[::2], CASES, strict=False)
     ]
     return faults, network.run(seed_faults(network.grid, faults))
