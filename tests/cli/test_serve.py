@@ -38,6 +38,7 @@ def test_m5p_chosen_by_settings_shows_in_status_after_a_retrain_and_a_restart(tm
         score_due(database, settings)
     with serving(tmp_path, sqlite_url, "--no-jobs") as (_, client):
         shown = regression(client)
+        assert 1 <= client.get(f"/sensors/{sensor}/status").json()["detectable_error"] < 5
     assert shown["model"] == "m5p"
     assert abs(shown["deviation"]) < 3
 

@@ -107,14 +107,16 @@ class PatternCheck(Check[Looks]):
         odds += _PRIOR_FAULT * ((self.scene.holds.broken_since[rows] > 0) & (odds > 0))
         to_raise, to_confirm = classifier.limits[codes].T
         strength, to_clear = RAISE + (odds - to_raise) / (to_confirm - to_raise), to_raise - _CLEAR_MARGIN
-        looks.calm[rows] = calm = np.where((odds < to_clear) | (lasting < _OVER), looks.calm[rows] + 1, 0)
+        possible = borne_out(self.fits, self.series, rows)
+        over = (lasting < _OVER) | ((shares.argmax(axis=1) == SPIKES) & ~possible[:, SPIKES])
+        looks.calm[rows] = calm = np.where((odds < to_clear) | over, looks.calm[rows] + 1, 0)
         recovered = calm >= _CLEAR_LOOKS
         looks.rest[rows] = np.where(recovered & (odds < to_clear), _REST_READINGS, 0)
         leaning = looks.patterns[rows] * np.where(recovered, 0, _KIND_MEMORY)[:, None]
         looks.patterns[rows] = leaning = (
             leaning + shares * np.where(strength >= RAISE, 1, _QUIET_WEIGHT)[:, None]
         )
-        found = leaning * borne_out(self.fits, self.series, rows)
+        found = leaning * possible
         pattern = found.argmax(axis=1)
         likely = (found.sum(axis=1) > _LEAST_BORNE_OUT * leaning.sum(axis=1)) & (lasting > 0)
         # A vane that has never been seen to agree with its neighbours may stand in a bent valley.

@@ -45,7 +45,7 @@ _FLICKER = 0.17
 # In deviations: a leap that is noted, and one that dates and sizes the spikes if it is also 2 tolerances.
 _LEAP, _SPIKE, _SPIKE_TOLERANCES = 2.5, 3.5, 2
 _SPIKE_GAP_HOURS = 60
-"""Spikes further apart belong to different faults."""
+"""Spikes further apart belong to different faults, and with none for this long the fault is over."""
 
 
 @compiled
@@ -236,7 +236,7 @@ def scan_spikes(w: Work, n: int, unit: float, f: Record, fit: Floats) -> None:
             f.spike_count += min(height - _LEAP, 2) * (1 if k < 72 else 0.5)
         if height > _SPIKE and leap * unit > _SPIKE_TOLERANCES:
             f.spike_recency = f.spike_recency or 30 / (k + 1)
-            if fit[SIZE] == 0 or w[AGE, k] - fit[ONSET] <= _SPIKE_GAP_HOURS:
+            if w[AGE, k] - fit[ONSET] <= _SPIKE_GAP_HOURS:
                 fit[ONSET], fit[SIZE] = w[AGE, k], max(fit[SIZE], leap)
 
 
@@ -311,7 +311,7 @@ def scan_jumps(w: Work, n: int, unit: float, f: Record, fit: Floats) -> None:
         if jump * w[WEIGHT, k] > _LEAP and jump * unit > _SPIKE_TOLERANCES:
             f.jumps += 1
             f.jumps_lately += k < 30
-            if not alone and (fit[SIZE] == 0 or w[AGE, k] - fit[ONSET] <= _SPIKE_GAP_HOURS):
+            if not alone and w[AGE, k] - fit[ONSET] <= _SPIKE_GAP_HOURS:
                 fit[ONSET], fit[SIZE] = w[AGE, k], max(fit[SIZE], jump)
 
 
