@@ -7,7 +7,7 @@ weather. A reading is judged from the `WINDOW_US` before it and revises nothing 
 time gives the same as all at once.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,8 @@ STORM_US = 90 * HOUR_US // 60
 """Readings this close may belong to one storm."""
 
 _VOTERS = 7
+_Votes = tuple[Any, ...]
+_NO_VOTES: _Votes = (np.float32(np.inf),) * _VOTERS
 _QUORUM = 3
 """The fewest neighbours whose median outvotes one that is wrong itself."""
 # The limit's terms, chosen on the 15-minute readings of Lithuania and the hourly ones of southern Brazil.
@@ -101,18 +103,6 @@ class _Sensor(NamedTuple):
     """Earlier rows keep their codes."""
 
 
-class _Around(NamedTuple):
-    """What a station's neighbours read of one variable."""
-
-    times: Micros
-    values: Floats
-    newest: Rows
-    """The station's rows by neighbours: the neighbour's newest row at that time, or -1."""
-    starts: Rows
-    votes: Floats
-    """Room to sort in."""
-
-
 @compiled
 def compare(
     network: Network,
@@ -124,21 +114,23 @@ def compare(
     estimate: Floats,
 ) -> None:
     """Fill in the rows of these stations from `since` on. For earlier rows, `arrival` must be given."""
-    votes = np.empty(_VOTERS, np.float32)
     for station in stations:
         first, stop = network.starts[station], network.starts[station + 1]
         times, others = network.times[first:stop], network.neighbours[station]
         others = others[others >= 0]
-        newest, starts = _newest_rows(network, times, others), network.starts[others]
+        oldest, newest = _fresh_rows(network.times, network.starts, times, others)
         climbs = network.heights_km[station] - network.heights_km[others]
         climbs[np.isnan(climbs)] = 0
         steps = np.full((len(columns.floor), stop - first), np.nan, np.float32)
         scatters = steps.copy()
+        around = np.empty((len(columns.floor), stop - first, len(others)), np.float32)
         first_open = int(np.searchsorted(times, since))
         # Every column's steps come first, since each instrument is a witness for the others.
         for judging in (False, True):
             for column in range(len(columns.floor)):
-                around = _Around(network.times, network.values[columns.lender[column]], newest, starts, votes)
+                reported, own = network.reported[column, first:stop], around[column]
+                if not reported.any():
+                    continue
                 sensor = _Sensor(
                     times,
                     network.values[column, first:stop],
@@ -150,99 +142,98 @@ def compare(
                     float(columns.floor[column]),
                     first_open,
                 )
-                if np.isnan(sensor.floor):
-                    if judging:
-                        _corroborate(sensor, around, columns.agreement[column], columns.period[column])
-                elif not judging:
-                    _measure_steps(sensor, around, scatters[column])
+                if not judging:
+                    _read_around(network.values[columns.lender[column]], oldest, newest, own)
+                    if not np.isnan(sensor.floor):
+                        _measure_steps(sensor, own, scatters[column])
+                elif np.isnan(sensor.floor):
+                    _corroborate(sensor, own, columns.agreement[column], columns.period[column])
                 else:
-                    reported = network.reported[column, first:stop]
-                    _judge_sensor(sensor, around, reported, scatters[column], steps, columns, column, climbs)
+                    _judge_sensor(sensor, own, reported, scatters[column], steps, columns, column, climbs)
 
 
 @compiled
-def _newest_rows(network: Network, times: Micros, others: Rows) -> Rows:
-    newest = np.full((len(times), len(others)), -1, np.intp)
+def _fresh_rows(all_times: Micros, starts: Rows, times: Micros, others: Rows) -> tuple[Rows, Rows]:
+    """A station's rows by its neighbours: the first and the last of their rows that are fresh at the time."""
+    oldest, newest = np.empty((2, len(times), len(others)), np.intp)
     for place, other in enumerate(others):
-        first, stop = network.starts[other], network.starts[other + 1]
-        row = first
-        for own, time in enumerate(times):
-            while row < stop and network.times[row] <= time:
-                row += 1
-            if row > first:
-                newest[own, place] = row - 1
-    return newest
+        first = stop = starts[other]
+        for row, time in enumerate(times):
+            while stop < starts[other + 1] and all_times[stop] <= time:
+                stop += 1
+            while first < stop and time - all_times[first] > FRESH_US:
+                first += 1
+            oldest[row, place], newest[row, place] = first, stop - 1
+    return oldest, newest
 
 
 @compiled
-def _fresh(around: _Around, row: int, place: int, time: int) -> float:
-    """A neighbour's value at the time of one of the station's rows."""
-    theirs = around.newest[row, place]
-    while theirs >= around.starts[place] and time - around.times[theirs] <= FRESH_US:
-        if not np.isnan(around.values[theirs]):
-            return float(around.values[theirs])
-        theirs -= 1
-    return np.nan
+def _read_around(values: Floats, oldest: Rows, newest: Rows, around: Floats) -> None:
+    """Fill `around`, a sensor's rows by its neighbours, with their newest fresh values."""
+    for row in range(around.shape[0]):
+        for place in range(around.shape[1]):
+            theirs, value = newest[row, place], np.float32(np.nan)
+            while theirs >= oldest[row, place]:
+                value, theirs = values[np.uintp(theirs)], theirs - 1
+                if not np.isnan(value):
+                    break
+            around[row, place] = value
 
 
 @compiled
-def _vote(votes: Floats, count: int, value: float) -> int:
-    """Add a value, if there is one, to the first `count` sorted votes. Returns their new count."""
-    if np.isnan(value):
-        return count
-    place = count
-    while place and votes[place - 1] > value:
-        votes[place] = votes[place - 1]
-        place -= 1
-    votes[place] = value
-    return count + 1
+def _with_vote(votes: _Votes, vote: Any) -> _Votes:
+    """The votes stay in order. With a tuple and no branch, this is several times faster than on an array."""
+    a, b, c, d, e, f, g = votes
+    return (
+        min(a, vote),
+        min(b, max(a, vote)),
+        min(c, max(b, vote)),
+        min(d, max(c, vote)),
+        min(e, max(d, vote)),
+        min(f, max(e, vote)),
+        min(g, max(f, vote)),
+    )
 
 
 @compiled
-def _tally(votes: Floats, count: int) -> tuple[float, float]:
+def _tally(votes: _Votes, count: int) -> tuple[float, float]:
     """The median, and the mean deviation from it of all but the furthest; NaN without a quorum."""
     if count < _QUORUM:
         return np.nan, np.nan
     median = (float(votes[(count - 1) // 2]) + float(votes[count // 2])) / 2
     total = -max(median - votes[0], votes[count - 1] - median)
-    for place in range(count):
-        total += abs(votes[place] - median)
+    for place in range(_VOTERS):
+        total += abs(votes[place] - median) if place < count else 0.0
     return median, total / (count - 1)
 
 
 @compiled
-def _change_around(sensor: _Sensor, around: _Around, row: int, other: int) -> tuple[float, float]:
+def _change_around(around: Floats, row: int, other: int) -> tuple[float, float]:
     """The neighbours' change from the time of `other` to that of `row`, and its scatter (NaN: none known)."""
-    count = 0
-    for place in range(len(around.starts)):
-        change = _fresh(around, row, place, sensor.times[row]) - _fresh(
-            around, other, place, sensor.times[other]
-        )
-        count = _vote(around.votes, count, change)
-        if count == _VOTERS:
-            break
-    median, scatter = _tally(around.votes, count)
+    votes, count, place = _NO_VOTES, 0, 0
+    while count < _VOTERS and place < around.shape[1]:
+        change = around[row, place] - around[other, place]
+        if not np.isnan(change):
+            votes, count = _with_vote(votes, change), count + 1
+        place += 1
+    median, scatter = _tally(votes, count)
     return (0.0 if np.isnan(median) else median), scatter
 
 
 @compiled
-def _implied(sensor: _Sensor, around: _Around, row: int, other: int) -> float:
+def _implied(sensor: _Sensor, around: Floats, row: int, other: int) -> float:
     """What the reading in `other` implies for `row`."""
-    return float(sensor.values[other]) + _change_around(sensor, around, row, other)[0]
+    return float(sensor.values[other]) + _change_around(around, row, other)[0]
 
 
 @compiled
-def _level_around(
-    sensor: _Sensor, around: _Around, row: int, climbs: Floats, lapse: float
-) -> tuple[float, float]:
-    count = 0
-    for place in range(len(around.starts)):
-        count = _vote(
-            around.votes, count, _fresh(around, row, place, sensor.times[row]) + lapse * climbs[place]
-        )
-        if count == _VOTERS:
-            break
-    return _tally(around.votes, count)
+def _level_around(around: Floats, row: int, climbs: Floats, lapse: float) -> tuple[float, float]:
+    votes, count = _NO_VOTES, 0
+    for place in range(around.shape[1]):
+        level = around[row, place] + lapse * climbs[place]
+        if count < _VOTERS and not np.isnan(level):
+            votes, count = _with_vote(votes, level), count + 1
+    return _tally(votes, count)
 
 
 @compiled
@@ -262,25 +253,28 @@ def _doubted(code: int) -> bool:
 
 
 @compiled
-def _measure_steps(sensor: _Sensor, around: _Around, scatters: Floats) -> None:
-    for row in range(len(sensor.times)):
-        previous = -1 if np.isnan(sensor.values[row]) else _before(sensor, row, row, False)
-        if previous >= 0:
-            change, scatters[row] = _change_around(sensor, around, row, previous)
-            own = sensor.values[row] - sensor.values[previous]
-            hours = (sensor.times[row] - sensor.times[previous]) / HOUR_US
+def _measure_steps(sensor: _Sensor, around: Floats, scatters: Floats) -> None:
+    times, values, steps, last = sensor.times, sensor.values, sensor.steps, -1
+    for row in range(len(times)):
+        if np.isnan(values[row]):
+            continue
+        previous, last = last, row
+        if previous >= 0 and times[row] - times[previous] <= WINDOW_US:
+            change, scatters[row] = _change_around(around, row, previous)
+            own = values[row] - values[previous]
+            hours = (times[row] - times[previous]) / HOUR_US
             front = abs(change) > sensor.floor * (1 + _FRONT_FLOORS_PER_HOUR * hours)
             # It is no fault of a sensor to stand still while a front crosses its neighbours.
-            sensor.steps[row] = 0 if front and abs(own) < abs(own - change) / 2 else own - change
+            steps[row] = 0 if front and abs(own) < abs(own - change) / 2 else own - change
 
 
 @compiled
-def _corroborate(sensor: _Sensor, around: _Around, agreement: float, period: float) -> None:
+def _corroborate(sensor: _Sensor, around: Floats, agreement: float, period: float) -> None:
     """A shower or a fog bank may be at one station alone, so a neighbour can only speak for a reading."""
     for row in range(sensor.first_open, len(sensor.times)):
         code, asked = UNCHECKED, 0
-        for place in range(0 if np.isnan(sensor.values[row]) else len(around.starts)):
-            apart = abs(sensor.values[row] - _fresh(around, row, place, sensor.times[row]))
+        for place in range(0 if np.isnan(sensor.values[row]) else around.shape[1]):
+            apart = abs(sensor.values[row] - np.float64(around[row, place]))
             asked += not np.isnan(apart)
             if min(apart, period - apart) <= agreement:
                 code = GOOD
@@ -330,7 +324,7 @@ def _limit(sensor: _Sensor, row: int, other: int, scatter: float, witness: float
 @compiled
 def _judge_sensor(
     sensor: _Sensor,
-    around: _Around,
+    around: Floats,
     reported: Mask,
     scatters: Floats,
     steps: Floats,
@@ -343,10 +337,15 @@ def _judge_sensor(
         if not reported[row]:
             continue
         value, step = float(sensor.values[row]), float(sensor.steps[row])
+        small_step = abs(step) <= sensor.floor and not np.isnan(scatters[row])
+        if small_step and sensor.arrival[row - 1] == GOOD and not np.isnan(sensor.values[row - 1]):
+            # As nearly every reading is, which spares the searches below.
+            sensor.arrival[row] = sensor.final[row] = GOOD
+            continue
         previous, anchor = _before(sensor, row, row, False), _before(sensor, row, row, True)
         code = UNCHECKED if np.isnan(scatters[row]) else GOOD
         if anchor < 0:
-            level, scatter = _level_around(sensor, around, row, climbs, lapse)
+            level, scatter = _level_around(around, row, climbs, lapse)
             far = abs(value - level) > _LEVEL_FLOORS * sensor.floor + _PER_SCATTER * scatter
             code, sensor.estimate[row] = (SUSPECT if far else UNCHECKED), level
         elif np.isnan(value):
@@ -359,7 +358,7 @@ def _judge_sensor(
             first = sensor.arrival[anchor] == UNCHECKED and _before(sensor, anchor, row, False) < 0
             if first and _doubted(code):
                 # One unchecked reading against another: the neighbours' level decides which to doubt.
-                level = _level_around(sensor, around, row, climbs, lapse)[0]
+                level = _level_around(around, row, climbs, lapse)[0]
                 if abs(sensor.values[anchor] - level) > abs(value - level) + abs(step) / 2:
                     _revise(sensor, anchor, row, SUSPECT | RETURNED, _implied(sensor, around, anchor, row))
                     code = GOOD | RETURNED
@@ -371,7 +370,7 @@ def _judge_sensor(
 @compiled
 def _judge_jump(
     sensor: _Sensor,
-    around: _Around,
+    around: Floats,
     row: int,
     previous: int,
     anchor: int,
@@ -383,7 +382,7 @@ def _judge_jump(
     step_limit = _limit(sensor, row, previous, step_scatter, witness)
     onset = _onset(sensor, row, previous, step_limit)
     start = anchor if onset < 0 else _before(sensor, onset, row, False)
-    change, scatter = _change_around(sensor, around, row, start)
+    change, scatter = _change_around(around, row, start)
     sensor.estimate[row] = sensor.values[start] + change
     limits = abs(value - sensor.values[start] - change) / _limit(sensor, row, start, scatter, witness)
     passed = UNCHECKED if np.isnan(scatter) else GOOD
@@ -414,7 +413,7 @@ def _judge_jump(
 
 
 @compiled
-def _catches_up(sensor: _Sensor, around: _Around, row: int, previous: int) -> bool:
+def _catches_up(sensor: _Sensor, around: Floats, row: int, previous: int) -> bool:
     """Whether an earlier reading implies this one, as when a front comes here last."""
     other = _before(sensor, previous, row, True)
     while other >= 0 and sensor.times[row] - sensor.times[other] <= _CATCH_UP_US:
@@ -468,7 +467,7 @@ def _onset(sensor: _Sensor, row: int, previous: int, step_limit: float) -> int:
 
 
 @compiled
-def _mark_spike(sensor: _Sensor, around: _Around, start: int, end: int, sure: bool) -> None:
+def _mark_spike(sensor: _Sensor, around: Floats, start: int, end: int, sure: bool) -> None:
     """Flag the readings between two sound ones, and estimate them from both."""
     for row in range(start + 1, end):
         late = (sensor.times[row] - sensor.times[start]) / (sensor.times[end] - sensor.times[start])
