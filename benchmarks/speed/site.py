@@ -14,7 +14,7 @@ from tests.fixtures.postgres import Cluster
 
 
 class KeptCluster(Cluster):
-    """With PostgreSQL's default settings, fsync included."""
+    """With PostgreSQL's default settings, fsync included. One that is running already is left so."""
 
     def __init__(self, folder):
         super().__init__(durable=True)
@@ -22,16 +22,23 @@ class KeptCluster(Cluster):
             self.folder.rmdir()
         else:
             shutil.move(self.folder, folder)
-        self.folder = folder
+        self.folder, self.was_running = folder, self._is_running(folder)
+
+    @staticmethod
+    def _is_running(folder):
+        note = folder / "data/postmaster.pid"
+        return note.exists() and psutil.pid_exists(int(note.read_text().split()[0]))
 
     def __enter__(self):
         if not (self.folder / "data").exists():
             return super().__enter__()
-        self.start()
+        if not self.was_running:
+            self.start()
         return self
 
     def __exit__(self, *error):
-        self.stop()
+        if not self.was_running:
+            self.stop()
 
     @property
     def process(self):
@@ -80,10 +87,10 @@ class Site:
     @contextmanager
     def scratch(self, copied=False):
         """A site to spoil: an empty one, or a copy of this one."""
-        other = Site(self.cluster, self.work, self.size, "scratch")
+        other = Site(self.cluster, self.work, self.size, f"scratch_{os.getpid()}")
         if copied:
             other._drop()
-            self.cluster.sql(f"CREATE DATABASE scratch TEMPLATE {self.name} STRATEGY FILE_COPY")
+            self.cluster.sql(f"CREATE DATABASE {other.name} TEMPLATE {self.name} STRATEGY FILE_COPY")
             shutil.copytree(self.folder / "models", other.folder / "models", copy_function=os.link)
         else:
             other.empty()
