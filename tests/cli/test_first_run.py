@@ -27,8 +27,13 @@ http {{
     access_log off;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
     server {{ listen {listen}; location / {{ proxy_pass {service}; }} }}
+    server {{
+        listen {listen}; server_name localhost;
+        location / {{ proxy_pass {service}; proxy_set_header Host $http_host; }}
+    }}
 }}
 """
+"""A plain proxy, and for callers who claim to ask for localhost, one that passes their Host on."""
 
 
 @pytest.fixture(scope="module")

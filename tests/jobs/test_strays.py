@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 import pandas as pd
+from rwis.cli.main import app
 from rwis.jobs.score import score_due
 from rwis.jobs.train import train_now
 from rwis.services.context import Service
@@ -10,8 +11,9 @@ from rwis.services.health import health
 from rwis.store import tables
 from rwis.store.clock import hours_with_readings
 from rwis.store.readings import save_readings
+from typer.testing import CliRunner
 
-from tests.fixtures.service import at, hour, monitored, rows, store, stored_alerts
+from tests.fixtures.service import at, hour, monitored, network, rows, store, stored_alerts
 from tests.jobs.conftest import open_site
 
 
@@ -48,6 +50,17 @@ def test_rows_long_before_and_after_a_scored_network_move_nothing(database, sett
     assert score_due(database, settings) == range(hour(30), hour(40))
     assert score_due(database, settings, again=True) == range(hour(0), hour(40))
     assert stored_alerts(database) == []
+
+
+def test_check_follows_the_same_clock_and_names_the_strays(tmp_path):
+    readings = network().readings[network().readings.time < at(30)]
+    strays = readings.head(2).assign(time=[at(0) - timedelta(days=300), at(30) + timedelta(days=3)])
+    pd.concat([readings, strays]).to_csv(tmp_path / "r.csv", index=False)
+    done = CliRunner().invoke(app, ["check", str(tmp_path / "r.csv"), "--out", str(tmp_path)])
+    assert pd.read_csv(tmp_path / "alerts.csv").empty
+    times = pd.to_datetime(pd.read_csv(tmp_path / "scores.csv").time)
+    assert (times.min(), times.max()) == (at(0), at(29))
+    assert "2 rows are dated far" in done.stderr
 
 
 def test_both_databases_close_an_hour_at_half_past(database):
