@@ -19,14 +19,14 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rwis.errors import DamagedModelError
 from rwis.predictors.bundle import Bundle
-from rwis.store.patches import patch_for, patched
+from rwis.store.patches import blocks_of, can_patch, patch_for, patch_in_place
 
 FORMAT = 2
 """The files of format 1 are the same, but its model versions and checkpoints hold other things."""
@@ -57,6 +57,16 @@ class Earlier:
     """By array: how many columns have dropped off its start since."""
 
 
+class _Base(NamedTuple):
+    """An earlier bundle's file, for an array to be patched onto."""
+
+    path: Path
+    shift: int
+    """How many columns it lags behind."""
+    checksum: int | None
+    """Of the file's own array, if the earlier bundle took that as it is."""
+
+
 def write_bundle(folder: Path, bundle: Bundle, earlier: Earlier | None = None) -> None:
     """Make `folder` hold this bundle, durably. A crash never leaves part of a bundle under that name.
 
@@ -80,11 +90,7 @@ def write_bundle(folder: Path, bundle: Bundle, earlier: Earlier | None = None) -
 def read_bundle(folder: Path) -> Bundle:
     """The bundle in `folder`, or a `DamagedModelError` that says what is wrong with it."""
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format"] not in range(1, FORMAT + 1):
-            raise ValueError(f"it has format {manifest['format']}, and this release reads up to {FORMAT}")
-        if manifest.pop("checksum") != zlib.crc32(json.dumps(manifest).encode()):
-            raise ValueError(f"{MANIFEST} fails its checksum")
+        manifest = _read_manifest(folder)
         patches = manifest.get("patches", {})
         arrays = {
             name: _read_array(folder / _array_file(place), checksum, patches.get(name))
@@ -106,29 +112,37 @@ def is_outdated(folder: Path) -> bool:
         return False
 
 
-def _bases(earlier: Earlier) -> dict[str, tuple[Path, int]]:
-    """By array: the file to patch, and how many columns it lags behind."""
+def _bases(earlier: Earlier) -> dict[str, _Base]:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = json.loads((earlier.folder / MANIFEST).read_bytes())
-        lags = {name: int(patch["shift"]) for name, patch in manifest["patches"].items()}
-        return {
-            name: (earlier.folder / _array_file(place), lags.get(name, 0) + earlier.shifts.get(name, 0))
-            for place, name in enumerate(manifest["arrays"])
-        }
+        manifest, bases = _read_manifest(earlier.folder), {}
+        for place, (name, checksum) in enumerate(manifest["arrays"].items()):
+            patch = manifest["patches"].get(name, {"shift": 0, "bytes": 0})
+            path, shift = earlier.folder / _array_file(place), patch["shift"] + earlier.shifts.get(name, 0)
+            bases[name] = _Base(path, shift, None if patch["bytes"] else checksum)
+        return bases
     return {}
 
 
-def _write_files(folder: Path, bundle: Bundle, bases: dict[str, tuple[Path, int]]) -> None:
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
+    if manifest["format"] not in range(1, FORMAT + 1):
+        raise ValueError(f"it has format {manifest['format']}, and this release reads up to {FORMAT}")
+    if manifest.pop("checksum") != zlib.crc32(json.dumps(manifest).encode()):
+        raise ValueError(f"{MANIFEST} fails its checksum")
+    return manifest
+
+
+def _write_files(folder: Path, bundle: Bundle, bases: dict[str, _Base]) -> None:
     checksums, patches = {}, {}
     for place, (name, array) in enumerate(bundle.arrays.items()):
-        path = folder / _array_file(place)
-        if name in bases and (patch := _write_patch(path, array, *bases[name])):
-            patches[name] = patch
+        path, known = folder / _array_file(place), None
+        if name in bases and (patch := _write_patch(path, array, bases[name])):
+            patches[name], known = patch, None if patch["bytes"] else bases[name].checksum
         else:
             with _durable(path) as file:
                 # Given a real file NumPy writes it by itself, and its error then hides the cause.
                 np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
-        checksums[name] = _checksum(array)
+        checksums[name] = _checksum(array) if known is None else known
     estimators = _write_estimators(folder, bundle.estimators) if bundle.estimators else None
     # The checksum is of the manifest as it reads back, with every key a string.
     facts = json.loads(json.dumps(bundle.facts))
@@ -139,22 +153,23 @@ def _write_files(folder: Path, bundle: Bundle, bases: dict[str, tuple[Path, int]
         file.write(json.dumps(manifest).encode())
 
 
-def _write_patch(path: Path, array: NDArray[Any], source: Path, shift: int) -> dict[str, int] | None:
+def _write_patch(path: Path, array: NDArray[Any], base: _Base) -> dict[str, int] | None:
     """The patch's entry in the manifest; None if the array has to be written whole.
 
     The patch is made from the file as it now reads, so earlier damage to that is not handed on.
     """
     try:
-        base = np.load(source, mmap_mode="r", allow_pickle=False)
-        if (base.shape, base.dtype) != (array.shape, array.dtype) or not array.ndim:
+        stored = np.load(base.path, mmap_mode="r", allow_pickle=False)
+        if not can_patch(array, stored):
             return None
-        path.hardlink_to(source)
+        path.hardlink_to(base.path)
     except Exception:  # The file is damaged or gone, or its file system has no hard links.
         return None
-    if patch := patch_for(array, base, shift):
+    first, patch = patch_for(array, stored, base.shift)
+    if patch:
         with _durable(path.with_suffix(_PATCH)) as file:
             file.write(patch)
-    return {"shift": shift, "bytes": len(patch)}
+    return {"shift": base.shift, "first": first, "bytes": len(patch)}
 
 
 def _array_file(place: int) -> str:
@@ -163,16 +178,17 @@ def _array_file(place: int) -> str:
 
 
 def _checksum(array: NDArray[Any]) -> int:
-    layout = zlib.crc32(f"{array.dtype.str}{array.shape}".encode())
-    return zlib.crc32(array.ravel().view(np.uint8).data, layout)
+    checksum = zlib.crc32(f"{array.dtype.str}{array.shape}".encode())
+    for block in blocks_of(array):
+        checksum = zlib.crc32(block.ravel().view(np.uint8).data, checksum)
+    return checksum
 
 
 def _read_array(path: Path, checksum: int, patch: dict[str, int] | None) -> NDArray[Any]:
     array: NDArray[Any] = np.load(path, allow_pickle=False)
     if patch:
-        array = patched(
-            array, patch["shift"], path.with_suffix(_PATCH).read_bytes() if patch["bytes"] else b""
-        )
+        changes = path.with_suffix(_PATCH).read_bytes() if patch["bytes"] else b""
+        patch_in_place(array, patch["shift"], patch["first"], changes)
     if _checksum(array) != checksum:
         raise ValueError(f"{path.name} fails its checksum")
     return array
