@@ -1,6 +1,5 @@
 """Everything that differs between PostgreSQL and SQLite."""
 
-import io
 import json
 import selectors
 import sqlite3
@@ -12,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 import psycopg
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -27,6 +28,7 @@ Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _TIME = pa.timestamp("us", "UTC")
+_SERVER_EPOCH_US = (datetime(2000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _LOCK_SPACE = int.from_bytes(b"rwis")
 _SQLITE_WAIT_SECONDS = 60
 # One system call, where the default selector makes four and hands the GIL over at each.
@@ -285,18 +287,41 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema:
             columns = zip(zip(*rows, strict=True), schema.types, strict=True)
             parts.append(pa.record_batch([pa.array(cells, kind) for cells, kind in columns], schema=schema))
         return pa.Table.from_batches(parts, schema)
-    text = io.BytesIO()
-    statement = f"COPY ({compiled}) TO STDOUT (FORMAT csv, HEADER)"
-    with _driver(connection).cursor() as cursor, cursor.copy(statement, compiled.params) as copy:
-        for row in copy:
-            text.write(row)
-    return pyarrow.csv.read_csv(
-        pa.py_buffer(text.getbuffer()),
-        pyarrow.csv.ReadOptions(column_names=schema.names, skip_rows=1),
-        convert_options=pyarrow.csv.ConvertOptions(
-            column_types=schema, null_values=[""], strings_can_be_null=True
-        ),
+    # The driver takes longer over a row than the server does, so each column comes packed into one value.
+    names = [f"c{place}" for place in range(len(schema))]
+    packed = ", ".join(_packing(name, kind) for name, kind in zip(names, schema.types, strict=True))
+    statement = f"SELECT {packed} FROM ({compiled}) AS fetched ({', '.join(names)})"
+    row = _driver(connection).execute(statement, compiled.params, prepare=False, binary=True).fetchone()
+    if row[0] is None:
+        return schema.empty_table()
+    return pa.table([_unpacked(data, kind) for data, kind in zip(row, schema.types, strict=True)], schema)
+
+
+def _packing(name: str, kind: pa.DataType) -> str:
+    """The aggregate of a column in PostgreSQL's binary form. A value that none has stands for null."""
+    if pa.types.is_string(kind):
+        return rf"string_agg(coalesce(convert_to({name}::text, 'UTF8'), '\xff'), '\x00')"
+    if kind == _TIME:
+        return f"string_agg(timestamptz_send(coalesce({name}, '-infinity')), '')"
+    wire = _wire_type(kind)
+    own, null = (
+        (f"float{wire.itemsize}", "NaN") if wire.kind == "f" else (f"int{wire.itemsize}", np.iinfo(wire).min)
     )
+    return f"string_agg({own}send(coalesce({name}::{own}, '{null}')), '')"
+
+
+def _unpacked(data: bytes, kind: pa.DataType) -> pa.Array:
+    if pa.types.is_string(kind):
+        texts = pc.split_pattern(pa.array([data], pa.binary()), b"\x00").flatten()
+        return pc.if_else(pc.equal(texts, b"\xff"), None, texts).cast(kind)
+    wire = _wire_type(kind)
+    values = np.frombuffer(data, wire.newbyteorder(">")).astype(wire)
+    null = np.isnan(values) if wire.kind == "f" else values == np.iinfo(wire).min
+    return pa.array(values + _SERVER_EPOCH_US if kind == _TIME else values, mask=null).cast(kind)
+
+
+def _wire_type(kind: pa.DataType) -> np.dtype[Any]:
+    return np.dtype(f"{'f' if pa.types.is_floating(kind) else 'i'}{max(kind.bit_width // 8, 4)}")
 
 
 def refresh_statistics(connection: sa.Connection, table: sa.Table, *columns: str) -> None:

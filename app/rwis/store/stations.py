@@ -32,15 +32,19 @@ _KM_PER_DEGREE = 111.2
 
 def load_stations(connection: sa.Connection) -> pd.DataFrame:
     """The stations table of `weather.stations`, retired stations included."""
-    rows = connection.execute(sa.select(stations.c.id, *(stations.c[name] for name in _FACTS))).all()
-    return station_table(pd.DataFrame(rows, columns=["station", *_FACTS]))
+    query = sa.select(stations.c.id, *(stations.c[name] for name in _FACTS))
+    kinds = dict.fromkeys(("station", *TEXT_COLUMNS), pa.string()) | dict.fromkeys(
+        NUMBER_COLUMNS, pa.float64()
+    )
+    return station_table(dialect.fetch(connection, query, pa.schema(kinds)).to_pandas())
 
 
 def station_numbers(connection: sa.Connection, ids: Iterable[str] | None = None) -> dict[str, int]:
     query = sa.select(stations.c.id, stations.c.number).order_by(stations.c.number)
     if ids is not None:
         query = query.where(dialect.among(connection, stations.c.id, ids))
-    return {row.id: row.number for row in connection.execute(query)}
+    found = dialect.fetch(connection, query, pa.schema({"id": pa.string(), "number": pa.int32()}))
+    return dict(zip(found["id"].to_pylist(), found["number"].to_numpy().tolist(), strict=True))
 
 
 def count_sensors(connection: sa.Connection) -> int:
