@@ -1,6 +1,7 @@
 """The network's clock by the stored readings. Hours that have been scored are not looked at again."""
 
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import sqlalchemy as sa
 
@@ -22,33 +23,51 @@ def hours_with_readings(connection: sa.Connection, until: int | None = None, bac
     until = now if until is None else min(until, now)
     first = None if scored.stop is None else _first_hour(connection, scored.start)
     if first is None or first >= scored.stop:
-        span = network_hours(_stations_by_hour(connection, None, now))
+        span = _network_hours(connection, None, now)
         return range(span.start, min(span.stop, until))
     settled = range(first, scored.stop)
     # The settled hours next to the edge show how many stations there are.
-    later = _stations_by_hour(connection, settled.stop - LONGEST_PAUSE, until)
-    stop = min(network_hours(later, settled).stop, until)
+    stop = min(_network_hours(connection, settled.stop - LONGEST_PAUSE, until, settled).stop, until)
     since = None if back is None else stop - back
     if back == 0 or (since is not None and since >= first):
         return range(first, stop)
-    earlier = _stations_by_hour(connection, since, first + LONGEST_PAUSE)
-    return range(network_hours(earlier, settled).start, stop)
+    return range(_network_hours(connection, since, first + LONGEST_PAUSE, settled).start, stop)
 
 
 def stray_notice(connection: sa.Connection, start: int | None, stop: int | None) -> str | None:
     """About the rows from the hour `start` up to `stop`, if there are any. By default, up to the present."""
-    between = _between(connection, start, hour_of(datetime.now(UTC)) if stop is None else stop)
+    between = _among(connection), *_between(start, hour_of(datetime.now(UTC)) if stop is None else stop)
     query = sa.select(stations.c.id, readings.c.time, sa.func.count().over())
     joined = query.join_from(readings, stations, stations.c.number == readings.c.station)
     row = connection.execute(joined.where(*between).order_by(readings.c.time).limit(1)).first()
     return None if row is None else describe_strays(row[2], row[0], row[1])
 
 
-def _stations_by_hour(connection: sa.Connection, start: int | None, stop: int) -> dict[int, int]:
+def _network_hours(
+    connection: sa.Connection, start: int | None, stop: int, settled: range | None = None
+) -> range:
+    """By the readings between these hours.
+
+    The stations with the first and the last of them mostly show that there is no pause, and so no stray.
+    """
+    between = _between(start, stop)
+    times = sa.select(readings.c.time).where(readings.c.station == stations.c.number, *between).limit(1)
+    numbers = []
+    for direction in (sa.asc, sa.desc):
+        end = times.order_by(direction(readings.c.time)).scalar_subquery()
+        numbers += connection.scalars(
+            sa.select(stations.c.number).order_by(direction(end).nulls_last()).limit(1)
+        )
+    some = _stations_by_hour(connection, _among(connection, numbers), *between)
+    edges = [min(max(hour, settled.start), settled.stop - 1) for hour in some] if settled else []
+    if all(later - hour <= LONGEST_PAUSE for hour, later in pairwise(sorted({*some, *edges}))):
+        return network_hours(some, settled)
+    return network_hours(_stations_by_hour(connection, _among(connection), *between), settled)
+
+
+def _stations_by_hour(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, int]:
     hour = dialect.grid_hour(connection, readings.c.time).label("hour")
-    pairs = (
-        sa.select(readings.c.station, hour).where(*_between(connection, start, stop)).distinct().subquery()
-    )
+    pairs = sa.select(readings.c.station, hour).where(*conditions).distinct().subquery()
     query = sa.select(pairs.c.hour, sa.func.count()).group_by(pairs.c.hour)
     return {row[0]: row[1] for row in connection.execute(query)}
 
@@ -63,8 +82,11 @@ def _first_hour(connection: sa.Connection, start: int) -> int | None:
     return None if first is None else hour_of(first)
 
 
-def _between(connection: sa.Connection, start: int | None, stop: int) -> list[sa.ColumnElement[bool]]:
-    # Naming the stations lets the primary key find the times.
-    chosen = dialect.among(connection, readings.c.station, station_numbers(connection).values())
+def _among(connection: sa.Connection, numbers: list[int] | None = None) -> sa.ColumnElement[bool]:
+    """Naming the stations, by default all, lets the primary key find the times."""
+    return dialect.among(connection, readings.c.station, numbers or station_numbers(connection).values())
+
+
+def _between(start: int | None, stop: int) -> list[sa.ColumnElement[bool]]:
     after = [] if start is None else [readings.c.time > time_of(start) - HALF_HOUR]
-    return [chosen, *after, readings.c.time <= time_of(stop) - HALF_HOUR]
+    return [*after, readings.c.time <= time_of(stop) - HALF_HOUR]
