@@ -1,11 +1,15 @@
 """The entry point: gathers the commands, and prints a user's errors without a traceback."""
 
+import gc
 import sys
 
 import typer
 
 from rwis.cli import access, check, demo, evaluate, operate, register, serve, snow, trial
 from rwis.errors import RwisError
+
+_OBJECTS_PER_COLLECTION = 50_000
+"""At Python's 700, looking for cycles among the libraries' objects takes a quarter of a command's start."""
 
 app = typer.Typer(
     help="Find broken road weather sensors: which, how and since when.",
@@ -20,8 +24,11 @@ app.add_typer(register.commands, name="instrument")
 
 
 def run() -> None:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         app()
     except (RwisError, OSError) as error:
         print(f"rwis: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # Or Python looks through every module for cycles before it ends.

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
 
@@ -64,7 +64,9 @@ def nearest(
         if not len(asking):
             continue
         rows = targets[asking]
-        km, index = KDTree(points[pool]).query(points[rows], 2 * count + 1, distance_upper_bound=reach_km)
+        km, index = scipy.spatial.KDTree(points[pool]).query(
+            points[rows], 2 * count + 1, distance_upper_bound=reach_km
+        )
         others = pool[np.minimum(index, len(pool) - 1)]
         climb_km = np.nan_to_num(place[others, 2] - place[rows, None, 2]) / 1000
         apart = np.hypot(km, KM_PER_KM_OF_HEIGHT * climb_km)

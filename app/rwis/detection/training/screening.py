@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from rwis.compiled import compiled
 from rwis.detection.checks.runs import FINE_REPEATS, FOG_WITHIN, NO_RUN, WEATHER_MOVED, extended
@@ -148,7 +148,7 @@ def _screen(
 
 
 def _widened(faulty: Mask) -> Mask:
-    wide: Mask = maximum_filter1d(faulty, 2 * _MARGIN_HOURS + 1, axis=1)
+    wide: Mask = scipy.ndimage.maximum_filter1d(faulty, 2 * _MARGIN_HOURS + 1, axis=1)
     return wide
 
 
@@ -165,16 +165,17 @@ def _disagreeing(layout: Layout, values: Floats, expected: Floats, leniency: flo
     limit = leniency * np.maximum(
         _LASTING_TOLERANCES * tolerance, _LASTING_DEVIATIONS * deviation * (layout.method != ANGLE)[:, None]
     )
-    share = uniform_filter1d(known.astype(np.float32), _LASTING_HOURS, axis=1)
+    share = scipy.ndimage.uniform_filter1d(known.astype(np.float32), _LASTING_HOURS, axis=1)
     lasting = np.zeros_like(known)
     for beyond in (residual > limit, residual < -limit):
         lasting |= (
-            uniform_filter1d(beyond.astype(np.float32), _LASTING_HOURS, axis=1) > _LASTING_SHARE * share
+            scipy.ndimage.uniform_filter1d(beyond.astype(np.float32), _LASTING_HOURS, axis=1)
+            > _LASTING_SHARE * share
         ) & (share > _LEAST_COVER)
     # A wind sensor that drags or races errs by little in light wind, but always in proportion.
     wind = layout.method == SPEED
     read, due = (
-        uniform_filter1d(np.where(known[wind], part[wind], 0), _WIND_HOURS, axis=1)
+        scipy.ndimage.uniform_filter1d(np.where(known[wind], part[wind], 0), _WIND_HOURS, axis=1)
         for part in (values, expected)
     )
     factor = _WIND_FACTOR * leniency

@@ -1,8 +1,8 @@
 """How likely a healthy sensor is to report an event, from neighbours and other instruments."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import expit
 
 from rwis.compiled import compiled
@@ -105,7 +105,7 @@ def fit_weights(found: Floats, flags: Floats, prior: dict[str, float]) -> dict[s
         return misfit + pull @ (weights - start) / 2, inputs.T @ (expit(odds) - seen) + pull
 
     # scikit-learn's logistic regression can draw weights only towards 0.
-    weights = minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-7).x
+    weights = scipy.optimize.minimize(loss, start, jac=True, method="L-BFGS-B", tol=1e-7).x
     return dict(zip(prior, weights.round(3).tolist(), strict=True))
 
 
