@@ -68,6 +68,7 @@ def verdicts(sensors, start, stop):
     block.low[:], block.high[:] = block.expected - 1.5, block.expected + 1.5
     categories = sensors.measuring(*(name for name, variable in VARIABLES.items() if variable.classes))
     block.observed[categories] = block.expected[categories] = 0
+    block.low[categories] = block.high[categories] = np.nan
     return block
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from rwis.jobs.score import score_due
+from rwis.jobs.tally import tally
 from rwis.services import incident_actions
 from rwis.services.context import Service
 from rwis.services.incident_actions import IncidentRemark
@@ -15,11 +16,10 @@ from rwis.services.maintenance import NewWindow, add_window
 from rwis.services.queries import View
 from rwis.services.report.availability import Report, ReportQuery
 from rwis.services.report.period import Period
-from rwis.services.report.schedule import schedules_and_outages
+from rwis.services.report.schedule import schedules_of
+from rwis.services.report.tallied import Tallied
 from rwis.services.station_changes import retire_station
 from rwis.store.readings import save_readings
-from rwis.store.selection import Selection
-from rwis.store.sensor_lists import find_stations
 from rwis.weather.grid import hour_of
 
 from tests.api.network import HOSTILE
@@ -96,6 +96,8 @@ def test_the_figures_agree_with_the_raw_readings(settings, database):
     for until in (at(RETIRED), None):
         score_due(database, settings, until)
         lines = {line.station: line for line in report().lines("station")}
+        tally(database, settings)
+        assert report().lines("station") == list(lines.values())
         for name, line in lines.items():
             due, delivered, good = by_hand(raw, name)
             assert (name, line.due, line.delivered) == (name, due, delivered)
@@ -160,5 +162,5 @@ def test_a_station_that_changes_its_interval_is_held_to_each_in_its_time(databas
     period = Period(date(2025, 10, 30), date(2025, 11, 3), timezone(-timedelta(hours=5)), BEGIN, at(120))
     with database.write() as connection:
         save_readings(connection, pd.DataFrame({"station": "A", "time": times, "air_temp": 1.0}))
-        schedules, _ = schedules_and_outages(connection, period, find_stations(connection, Selection()), {})
-    assert schedules["A"].intervals.tolist() == [60, 60, 10, 10, 10]
+        schedules = schedules_of(connection, period, Tallied(connection, period, {1: "A"}))
+    assert schedules.intervals[:, 0].tolist() == [60, 60, 10, 10, 10]

@@ -107,6 +107,7 @@ def score(
     from rwis.settings import load_settings
     from rwis.store.alerts import open_alerts
     from rwis.store.scoring import stray_notices
+    from rwis.store.untallied import piled_up
     from rwis.weather.grid import time_of
 
     settings = load_settings()
@@ -114,6 +115,12 @@ def score(
         with progress_bars() as progress:
             hours = score_due(database, settings, until, progress, again=again)
             flag_history(database, progress)
+            with database.read() as connection:
+                worth_tallying = piled_up(connection)
+            if worth_tallying:
+                from rwis.jobs.tally import tally
+
+                tally(database, settings, progress)
         settle_checks(Service(settings, database))
         with database.read() as connection:
             count, strays = len(open_alerts(connection)), stray_notices(connection)

@@ -22,6 +22,7 @@ from rwis.jobs.notify import notify_due, open_channel
 from rwis.jobs.pull import backfilling, due_feeds, last_slot, pull_feeds
 from rwis.jobs.saved import InMemory
 from rwis.jobs.score import score_due
+from rwis.jobs.tally import tally
 from rwis.jobs.tidy import tidy
 from rwis.jobs.train import see_through, train_now
 from rwis.services.context import Service
@@ -37,6 +38,7 @@ from rwis.weather.grid import hour_of, time_of
 
 log = logging.getLogger(__name__)
 _TIDY_EVERY = timedelta(hours=6)
+_TALLY_EVERY = timedelta(minutes=20)
 _BACKFILL_RETRY = timedelta(minutes=15)
 _POLLS_BETWEEN_RESCORES = 12
 """Pushed readings can trickle in late all hour. This gathers them into one replay."""
@@ -75,6 +77,7 @@ class Worker:
             self._backfill,
             self._train,
             self._flag,
+            self._tally,
             self._settle,
             self._notify,
         ):
@@ -99,6 +102,14 @@ class Worker:
 
     def _flag(self) -> None:
         flag_history(self.database, self._progress)
+
+    def _tally(self) -> None:
+        """After each scoring, and now and then for the readings that are pushed in between."""
+        with self.database.read() as connection:
+            jobs = heartbeats.job_states(connection)
+        last, scored = jobs.get("tally"), jobs["score"].succeeded_at if "score" in jobs else None
+        if last is None or last.started_at < max(filter(None, [datetime.now(UTC) - _TALLY_EVERY, scored])):
+            self._recorded("tally", lambda: tally(self.database, self.settings, self._progress))
 
     def _beat(self) -> None:
         with self.database.write() as connection:

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,14 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> bytes:
     """Rows as CSV, with no text that a spreadsheet would run."""
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def csv_columns(columns: Mapping[str, Sequence[Any]], typed: Collection[str]) -> bytes:
+    """`csv_lines` with a header, for many rows. Only the `typed` columns may hold users' text or times."""
+    text = io.StringIO()
+    cells = (map(cache(_cell), values) if name in typed else values for name, values in columns.items())
+    csv.writer(text).writerows([columns, *zip(*cells, strict=True)])
     return text.getvalue().encode()
 
 

@@ -16,7 +16,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from rwis.store import dialect
+from rwis.store import dialect, untallied
 from rwis.store.tables import flag_sequence, flags
 from rwis.weather.grid import Micros
 from rwis.weather.sensors import Mask, Rows
@@ -127,3 +127,5 @@ def save_sheet(connection: sa.Connection, sheet: Sheet, sequence: int) -> None:
             )
     if rows:
         dialect.replace(connection, flags, pa.Table.from_pylist(rows))
+        changed = (sheet.cells["sequence"] == sequence).any(axis=0)
+        untallied.mark_rows(connection, sheet.station[changed], sheet.time[changed])

@@ -11,7 +11,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from rwis.progress import Progress, quiet
-from rwis.store import dialect
+from rwis.store import dialect, untallied
 from rwis.store.daily import mark_stale
 from rwis.store.flagging import Flagging, spans_of
 from rwis.store.flags import with_flags
@@ -85,7 +85,8 @@ class Intake:
             write_rows(connection, rows)
             mark_changed(connection, hour_of(rows["time"].min()), hour_of(rows["time"].max()))
             mark_stale(connection, days_of(rows["time"]))
-            self._saved.append(spans_of(rows["station"], rows["time"]))
+            self._saved.append(spans := spans_of(rows["station"], rows["time"]))
+            untallied.mark(connection, *(spans[name].to_numpy() for name in ("station", "first", "last")))
         if self._flag_each:
             self.flag(connection)
         return Saved(len(rows) - changed, changed, count - len(rows))

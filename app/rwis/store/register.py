@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 import sqlalchemy as sa
 
 from rwis.store import dialect
+from rwis.store.frames import frame
 from rwis.store.selection import Selection
 from rwis.store.tables import field_checks, instrument_log, instruments, sensors, stations, statuses
 
@@ -61,6 +63,17 @@ def find_checks(
 
 def fitted_sensors(connection: sa.Connection, selection: Selection) -> Sequence[sa.Row[Any]]:
     """In order of id, without the empty slots that a feed sends placeholders for."""
+    return connection.execute(_fitted(selection).order_by(sensors.c.id)).all()
+
+
+def fitted_table(connection: sa.Connection, selection: Selection) -> pd.DataFrame:
+    """The `station`, `column` and `variable` of `fitted_sensors`, in no order."""
+    return frame(
+        connection, _fitted(selection).with_only_columns(*sensors.c["station", "column", "variable"])
+    )
+
+
+def _fitted(selection: Selection) -> sa.Select[*tuple[Any, ...]]:
     query = sa.select(*sensors.c["id", "station", "column", "variable"]).join(stations)
     absent = sa.exists().where(statuses.c.sensor == sensors.c.id, statuses.c.why == "not_fitted")
-    return connection.execute(query.where(~absent, *selection.conditions()).order_by(sensors.c.id)).all()
+    return query.where(~absent, *selection.conditions())

@@ -8,6 +8,7 @@ import pandas as pd
 import sqlalchemy as sa
 
 from rwis.predictors.bundle import Bundle
+from rwis.store import untallied
 from rwis.store.tables import metadata, renames, scoring, sensors, stations
 from rwis.weather.sensors import sensor_id, split_id
 from rwis.weather.variables import variable_of
@@ -76,6 +77,7 @@ def interrupt_scoring(connection: sa.Connection) -> None:
 
 def delete_history(connection: sa.Connection, number: int) -> None:
     """A station's readings, and all that is kept about them under its number."""
+    untallied.mark_stored(connection, [number])
     for column in _columns("station", sa.Integer):
         connection.execute(column.table.delete().where(column == number))
 

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rwis.store import dialect
+from rwis.store import dialect, untallied
 from rwis.store.alerts import lock_alerts
 from rwis.store.flag_days import DAY_US
 from rwis.store.tables import alert_sequence, alerts, flags, incidents, readings, verdicts
@@ -13,6 +13,7 @@ from rwis.weather.grid import micros_of
 
 
 def delete_readings(connection: sa.Connection, numbers: Collection[int], before: datetime) -> int:
+    untallied.mark_stored(connection, numbers, micros_of(before))
     whole_days = (
         dialect.among(connection, flags.c.station, numbers),
         flags.c.day < micros_of(before) // DAY_US,

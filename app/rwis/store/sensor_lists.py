@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 import sqlalchemy as sa
 
 from rwis.store import alert_lists
 from rwis.store.alerts import UNCLOSED
+from rwis.store.frames import frame
 from rwis.store.lookup import Lookup, Row, word
 from rwis.store.selection import Selection
 from rwis.store.tables import alerts, model_versions, orders, sensors, stations, statuses
@@ -137,6 +139,12 @@ def find_stations(
     if after is not None:
         query = query.where(stations.c.id > after)
     return list(connection.execute(query).mappings().all())
+
+
+def station_facts(connection: sa.Connection, selection: Selection, names: Sequence[str]) -> pd.DataFrame:
+    """Some columns of `find_stations`, as a table."""
+    query = sa.select(*stations.c[*names]).where(*selection.conditions()).order_by(stations.c.id)
+    return frame(connection, query)
 
 
 def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:

@@ -118,6 +118,30 @@ daily_residuals = Table(
     _required("residuals", LargeBinary),
 )
 
+# What the availability report adds up. `store.tallies` packs them.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("day", Integer, primary_key=True, autoincrement=False),  # since 1970
+    _required("counts", LargeBinary),
+)
+
+# One row, once tallying has begun: how far past the full hour the tallies' hours begin.
+tally_phase = Table(
+    "tally_phase", metadata, Column("micros", BigInteger, primary_key=True, autoincrement=False)
+)
+
+# Readings that have changed, or whose flags have, since they were tallied.
+untallied = Table(
+    "untallied",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    _required("stations", LargeBinary),  # their numbers
+    _required("since", BigInteger),  # microseconds
+    _required("until", BigInteger),
+    sqlite_autoincrement=True,
+)
+
 # Providers repeat a few phrases endlessly, so each set of them is stored once.
 wordings = Table(
     "wordings",
@@ -371,7 +395,7 @@ feeds = Table(
 heartbeats = Table(
     "heartbeats",
     metadata,
-    Column("job", Text, primary_key=True),  # pull, score, notify, tidy; "worker" for any live worker
+    Column("job", Text, primary_key=True),  # pull, score, notify, tally, tidy; "worker" for any live worker
     Column("worker", Text),
     Column("started_at", Instant),
     Column("succeeded_at", Instant),

@@ -1,28 +1,37 @@
 """The report that a maintenance contract is paid on."""
 
 from codecs import BOM_UTF8
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from statistics import median
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sa
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from rwis.services.context import Context
-from rwis.services.exports import csv_lines
+from rwis.services.exports import csv_columns
 from rwis.services.queries import Described, Places, VariableName
-from rwis.services.report.delivery import FROZEN, Delivery, Span, Spans, deliveries
-from rwis.services.report.faults import HOLD_HOURS, REPEAT_HOURS, Fault, faults_of, wrong_side_hours
-from rwis.services.report.period import HOUR, Day, Period, period_of
+from rwis.services.report.counting import FROZEN_HOURS
+from rwis.services.report.delivery import FIGURES, Spans, deliveries
+from rwis.services.report.faults import (
+    HOLD_HOURS,
+    REPEAT_HOURS,
+    Fault,
+    fault_table,
+    faults_of,
+    wrong_side_hours,
+)
+from rwis.services.report.period import Day, Period, period_of
 from rwis.store import register, sensor_lists
 from rwis.store.actions import actions_since
-from rwis.store.incidents.lists import Stored, find_incidents
+from rwis.store.incidents.spans import Span, outage_spans, reported_spans
 from rwis.store.selection import Selection
 from rwis.weather.grid import hour_of
 from rwis.weather.instruments import LOGGER, instrument_of
+from rwis.weather.sensors import Rows
 from rwis.weather.variables import VARIABLES, variable_of
 
 Grouping = Literal["district", "station", "instrument", "sensor", "variable"]
@@ -33,6 +42,7 @@ _KEYS: dict[Grouping, tuple[str, ...]] = {
     "sensor": ("district", "station", "name", "route", "instrument", "variable"),
     "variable": ("variable",),
 }
+_OF_STATIONS = ("id", "district", "name", "route")
 DEFINITIONS = {
     "Due": "One reading from each sensor at its station's own interval, from its first stored reading until "
     "the station is retired. A day's interval is the gap that the station kept up for half of that day, or "
@@ -40,7 +50,7 @@ DEFINITIONS = {
     "Delivered": "Due readings that are stored, however late they came. Extra readings count only within "
     "their day. A gust, a freeze point or a direction in a calm may be left out of a report that came.",
     "Good": "Delivered readings that are not flagged suspect or bad, not from a sensor that a person had "
-    f"found wrong, and not the repeats of a logger that was frozen for {FROZEN // HOUR} hours or more.",
+    f"found wrong, and not the repeats of a logger that was frozen for {FROZEN_HOURS} hours or more.",
     "Apart": "Readings are not due in the hours that planned maintenance touches, the one at its end "
     "included. Nor are those missing in a feed outage: a whole hour in which under half of a feed's "
     "three or more stations reported, or an outage incident.",
@@ -98,6 +108,10 @@ class Line(Figures):
     variable: str | None = None
 
 
+_LINES = TypeAdapter(list[Line])
+_SUMMED = (*FIGURES, "faults", "fault_hours", "repeat_faults", "wrong_side_hours")
+
+
 class Backdated(Described):
     """A maintenance window that was entered after it began."""
 
@@ -126,19 +140,6 @@ class Availability(Described):
     definitions: dict[str, str]
 
 
-class _Part(NamedTuple):
-    station: str
-    instrument: str
-    column: str | None
-
-
-@dataclass
-class _Tally:
-    deliveries: list[Delivery] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
-    wrong_side_hours: int = 0
-
-
 class Report:
     """Worked out once, and then summed in any grouping."""
 
@@ -147,62 +148,50 @@ class Report:
         self.period = period = period_of(context, query.start, query.end)
         self.worked_out_at = context.time(context.now)
         places = Selection({**query.selection("variable").any_of, "station_kind": ["rwis"]}, query.q)
-        self._stations = {row["id"]: dict(row) for row in sensor_lists.find_stations(connection, places)}
-        self._hours = range(period.grid_hours.start, min(period.grid_hours.stop, context.hour + 1))
-        # An outage is not in any one place, and a repair is judged by the days after it.
-        incidents = find_incidents(
-            connection, Selection(), context.now, open_from=self._hours.start - REPEAT_HOURS
-        )
-        actions = actions_since(connection, ("maintenance", "retired"), self._hours.start, None)
-        spans = _spans(actions, incidents)
-        self.backdated = _backdated(
-            context, period, [row for row in actions if row.station in self._stations]
-        )
+        stations = sensor_lists.station_facts(connection, places, _OF_STATIONS).set_index("id")
+        chosen = set(stations.index.tolist())
+        hours = range(period.grid_hours.start, min(period.grid_hours.stop, context.hour + 1))
+        actions = actions_since(connection, ("maintenance", "retired"), hours.start, None)
+        spans = _spans(connection, actions, hours.start)
+        self.backdated = _backdated(context, period, [row for row in actions if row.station in chosen])
 
-        columns = defaultdict(list)
-        for sensor in register.fitted_sensors(connection, places):
-            if not query.variable or sensor.variable in query.variable:
-                columns[sensor.station].append(sensor.column)
-        feeds = {row["source"] for row in self._stations.values()}
-        peers = [row for row in sensor_lists.find_stations(connection, Selection()) if row["source"] in feeds]
-        self._parts: dict[_Part, _Tally] = defaultdict(_Tally)
-        for station, column, delivery in deliveries(connection, period, peers, columns, spans):
-            self._parts[_Part(station, instrument_of(column), column)].deliveries.append(delivery)
+        sensors = register.fitted_table(connection, places)
+        sensors = sensors.loc[sensors["station"].isin(stations.index)]
+        if query.variable:
+            sensors = sensors.loc[sensors["variable"].isin(query.variable)]
+        sensors = sensors[["station", "column"]]
+        network = sensor_lists.station_facts(connection, Selection(), ("id", "number", "source"))
+        delivered = deliveries(connection, period, network, sensors, spans)
 
-        own = [one for one in incidents if one.row.station in self._stations]
-        faults = [
-            fault
-            for fault in faults_of(context, period, own, spans.retired)
-            if not query.variable or _concerns(fault, columns.get(fault.station, ()))
-        ]
-        for fault in faults:
-            self._parts[_Part(fault.station, fault.instrument, fault.column)].faults.append(fault)
-        for (station, column), count in wrong_side_hours(connection, faults, self._hours).items():
-            if column in columns[station] and count:
-                self._parts[_Part(station, instrument_of(column), column)].wrong_side_hours = count
+        faults = faults_of(context, period, chosen, spans.retired)
+        if query.variable:
+            columns = sensors.groupby("station")["column"].agg(list)
+            faults = [fault for fault in faults if _concerns(fault, columns.get(fault.station, ()))]
+        wrong_side = wrong_side_hours(connection, faults, hours).merge(sensors)
+        of_sensors = pd.concat([delivered, wrong_side])
+        of_sensors["instrument"] = _each(of_sensors["column"], instrument_of)
+        parts = pd.concat([of_sensors, fault_table(faults, period.grid_hours, hours)], ignore_index=True)
+        self._parts = parts.join(stations, "station")
 
     @property
     def total(self) -> Figures:
-        return Figures(**self._figures(list(self._parts.values())))
+        figures = _figures(self._parts, np.zeros(len(self._parts), np.intp), 1)
+        return Figures(**{name: values[0] for name, values in figures.items()})
 
     def lines(self, by: Grouping) -> list[Line]:
         """The most readings lost first; districts and variables by name."""
-        groups = defaultdict(list)
-        for part, tally in self._parts.items():
-            variable = part.column if by == "sensor" else _variable(part.column)
-            facts = {**self._stations[part.station], **part._asdict(), "variable": variable}
-            groups[tuple(facts[key] for key in _KEYS[by])].append(tally)
-        lines = [
-            Line(**dict(zip(_KEYS[by], key, strict=True)), **self._figures(groups[key]))
-            for key in sorted(groups, key=lambda key: [(text is None, text or "") for text in key])
-        ]
-        return sorted(lines, key=lambda line: line.good - line.due) if "station" in _KEYS[by] else lines
+        table = self._table(by)
+        return _LINES.validate_python(
+            dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)
+        )
 
     def csv(self, by: Grouping) -> bytes:
-        names = (*_KEYS[by], *Figures.model_fields)
-        days, when = (self.period.start, self.period.end), self.worked_out_at.replace(microsecond=0)
-        rows = ([*days, *(getattr(line, name) for name in names), when] for line in self.lines(by))
-        return BOM_UTF8 + csv_lines([["start", "end", *names, "worked_out_at"], *rows])
+        table, when = self._table(by), self.worked_out_at.isoformat(timespec="seconds")
+        count = len(table["due"])
+        start, end, stamp = ([str(text)] * count for text in (self.period.start, self.period.end, when))
+        return BOM_UTF8 + csv_columns(
+            {"start": start, "end": end, **table, "worked_out_at": stamp}, _KEYS[by]
+        )
 
     def file_name(self, by: Grouping) -> str:
         return f"report-by-{by}-{self.period.start}-{self.period.end}.csv"
@@ -223,54 +212,60 @@ class Report:
             definitions=DEFINITIONS,
         )
 
-    def _figures(self, tallies: Sequence[_Tally]) -> dict[str, Any]:
-        faults = [fault for tally in tallies for fault in tally.faults]
-        sums = {
-            name: sum(delivery[place] for tally in tallies for delivery in tally.deliveries)
-            for place, name in enumerate(Delivery._fields)
-        }
-        hours = self.period.grid_hours
-        answers = [took for fault in faults if (took := fault.hours_to_acknowledge(hours)) is not None]
-        repairs = [took for fault in faults if (took := fault.hours_to_repair(hours)) is not None]
-        return {
-            **sums,
-            **{
-                f"{name}_percent": round(100 * sums[name] / sums["due"], 2) if sums["due"] else None
-                for name in ("delivered", "good")
-            },
-            "faults": len(faults),
-            "fault_hours": sum(len(fault.hours_in(self._hours)) for fault in faults),
-            "acknowledged": len(answers),
-            "median_acknowledge_hours": round(median(answers), 1) if answers else None,
-            "repaired": len(repairs),
-            "median_repair_hours": median(repairs) if repairs else None,
-            "repeat_faults": sum(fault.repeat for fault in faults),
-            "wrong_side_hours": sum(tally.wrong_side_hours for tally in tallies),
-        }
+    def _table(self, by: Grouping) -> dict[str, list[Any]]:
+        """The lines as columns: the keys, and then the figures."""
+        column, keys = self._parts["column"], list(_KEYS[by])
+        parts = self._parts.assign(variable=column if by == "sensor" else _each(column, _variable))
+        groups = parts.groupby(keys, dropna=False).ngroup().to_numpy().astype(np.intp)
+        _, firsts = np.unique(groups, return_index=True)
+        if "station" in keys:
+            lost = np.bincount(groups, (parts["due"] - parts["good"]).fillna(0), len(firsts))
+            order = np.argsort(-lost, kind="stable")
+            groups, firsts = np.argsort(order)[groups], firsts[order]
+        names = {key: _listed(parts[key].iloc[firsts]) for key in keys}
+        return names | _figures(parts, groups, len(firsts))
 
 
-def _spans(actions: Sequence[sa.Row[Any]], incidents: Sequence[Stored]) -> Spans:
+def _figures(parts: pd.DataFrame, groups: Rows, count: int) -> dict[str, list[Any]]:
+    """Each of `Figures` for each group of parts."""
+    sums = {
+        name: np.bincount(groups, parts[name].fillna(0), count).astype(np.int64).tolist() for name in _SUMMED
+    }
+    figures: dict[str, list[Any]] = dict(sums)
+    for name in ("delivered", "good"):
+        figures[f"{name}_percent"] = [
+            round(100 * part / due, 2) if due else None
+            for part, due in zip(sums[name], sums["due"], strict=True)
+        ]
+    for counted, name in (("acknowledged", "acknowledge_hours"), ("repaired", "repair_hours")):
+        known = parts[name].notna().to_numpy()
+        figures[counted] = np.bincount(groups[known], minlength=count).tolist()
+        medians = parts[name][known].groupby(groups[known]).median().reindex(range(count))
+        figures[f"median_{name}"] = [hours and round(hours, 1) for hours in _listed(medians)]
+    return {name: figures[name] for name in Figures.model_fields}
+
+
+def _listed(cells: "pd.Series[Any]") -> list[Any]:
+    """With None for what is missing."""
+    return list(pa.array(cells).to_pylist())
+
+
+def _each(texts: "pd.Series[str]", function: Callable[[str], str | None]) -> "pd.Series[str]":
+    """Few of the texts differ."""
+    places, distinct = pd.factorize(texts)
+    results = pd.array([function(text) for text in distinct], "str")
+    return pd.Series(results.take(places, allow_fill=True), texts.index)
+
+
+def _spans(connection: sa.Connection, actions: Sequence[sa.Row[Any]], since: int) -> Spans:
     def ordered(action: str) -> list[Span]:
         return [Span(row.station, row.column, row.start, row.stop) for row in actions if row.action == action]
 
-    members = [m for one in incidents for m in one.members if not m.withdrawn and m.state != "dismissed"]
     return Spans(
         ordered("retired"),
         ordered("maintenance"),
-        [
-            Span(
-                one.station,
-                one.column if one.cause == "variable_outage" else None,
-                one.started_at,
-                one.cleared_at,
-            )
-            for one in (member.alert for member in members)
-            if one.outage
-        ],
-        [
-            Span(one.station, one.column, one.raised_at, one.cleared_at)
-            for one in (member.alert for member in members if member.reported)
-        ],
+        outage_spans(connection, since),
+        reported_spans(connection, since),
     )
 
 
@@ -298,6 +293,6 @@ def _concerns(fault: Fault, columns: Sequence[str]) -> bool:
     return fault.column in columns
 
 
-def _variable(column: str | None) -> str | None:
-    variable = variable_of(column or "")
+def _variable(column: str) -> str | None:
+    variable = variable_of(column)
     return variable.name if variable else None

@@ -1,20 +1,22 @@
 """The faults of a period, as a contract counts them: when each was taken up, and when it was put right."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
+import pandas as pd
 import sqlalchemy as sa
 
-from rwis.detection.alerts.incidents import Spell
+from rwis.detection.alerts.incidents import Family, Spell
 from rwis.detection.alerts.priority import wrong_side_of_freezing
 from rwis.services.context import Context
-from rwis.services.report.delivery import Span
 from rwis.services.report.period import HOUR, Period
-from rwis.store.incidents.lists import Stored
+from rwis.store.incidents.lists import Stored, find_incidents
+from rwis.store.incidents.spans import Span
 from rwis.store.incidents.trail import trails_of
+from rwis.store.selection import Selection
 from rwis.store.verdicts import load_verdicts
 from rwis.weather.grid import time_of
 from rwis.weather.instruments import LOGGER, instrument_of
@@ -22,6 +24,7 @@ from rwis.weather.instruments import LOGGER, instrument_of
 HOLD_HOURS = 48
 """An end counts as a repair once it has held this long."""
 REPEAT_HOURS = 90 * 24
+_FAULTS = [family for family in get_args(Family) if family not in ("outage", "record")]
 _TAKEN_UP = ("acknowledged", "resolved", "replaced")
 
 
@@ -57,13 +60,15 @@ class Fault:
 
 
 def faults_of(
-    context: Context, period: Period, incidents: Sequence[Stored], retired: Sequence[Span]
+    context: Context, period: Period, stations: Container[str], retired: Sequence[Span]
 ) -> list[Fault]:
-    """Those confirmed by the period's end that lasted into it. Earlier `incidents` show which are repeats."""
+    """Those of the stations that were confirmed by the period's end and lasted into it."""
+    # Earlier ones show which are repeats, and a repair is judged by the days after it.
+    since, families = period.grid_hours.start - REPEAT_HOURS, Selection({"family": _FAULTS})
     real = [
         one
-        for one in incidents
-        if one.row.family not in ("outage", "record") and one.row.outcome not in ("dismissed", "withdrawn")
+        for one in find_incidents(context.connection, families, context.now, open_from=since)
+        if one.row.station in stations and one.row.outcome not in ("dismissed", "withdrawn")
     ]
     trails = trails_of(context.connection, [one.row.id for one in real])
     retirements = defaultdict(list)
@@ -88,9 +93,21 @@ def faults_of(
     ]
 
 
-def wrong_side_hours(
-    connection: sa.Connection, faults: Iterable[Fault], hours: range
-) -> Mapping[tuple[str, str], int]:
+def fault_table(faults: Sequence[Fault], days: range, past: range) -> pd.DataFrame:
+    """What each adds to the report. Both are grid hours: of the period's days, and those up to now."""
+    names = ("station", "instrument", "column")
+    figures = {
+        "faults": [1] * len(faults),
+        "fault_hours": [len(fault.hours_in(past)) for fault in faults],
+        "repeat_faults": [fault.repeat for fault in faults],
+        "acknowledge_hours": [fault.hours_to_acknowledge(days) for fault in faults],
+        "repair_hours": [fault.hours_to_repair(days) for fault in faults],
+    }
+    texts = {name: pd.array([getattr(fault, name) for fault in faults], "str") for name in names}
+    return pd.DataFrame(figures, dtype="float64").assign(**texts)
+
+
+def wrong_side_hours(connection: sa.Connection, faults: Iterable[Fault], hours: range) -> pd.DataFrame:
     """By station and road sensor, while it or its logger had one of these faults."""
     by_station = defaultdict(list)
     for fault in faults:
@@ -109,7 +126,9 @@ def wrong_side_hours(
             counts[station, column] = sum(
                 any(hour in span for span in broken) for hour in (verdicts.start + wrong).tolist()
             )
-    return counts
+    rows = [(*sensor, count) for sensor, count in counts.items() if count]
+    kinds = {"station": "str", "column": "str", "wrong_side_hours": "int64"}
+    return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
 def _faults(one: Stored, trail: Sequence[sa.Row[Any]], retirements: Sequence[int]) -> Iterator[Fault]:

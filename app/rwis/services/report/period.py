@@ -14,7 +14,6 @@ from rwis.errors import InputError
 from rwis.services.context import Context
 from rwis.store.clock import hours_with_readings
 from rwis.weather.grid import hour_of, time_of
-from rwis.weather.sensors import Mask
 
 Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]
 HOUR = timedelta(hours=1)
@@ -50,15 +49,9 @@ class Period:
         places = np.array([(_midnight(day, self.zone) - self.since) // HOUR for day in days], np.intp)
         return np.unique(places.clip(0)[places < self.hours])
 
-    def places(self, times: NDArray[np.datetime64]) -> NDArray[np.intp]:
-        """The hour that each time lies in, counted from `since`."""
-        origin = np.datetime64(self.since.replace(tzinfo=None), "us")
-        return np.asarray((times - origin) // np.timedelta64(1, "h"), np.intp)
-
-    def during(self, start: int, stop: int | None) -> Mask:
-        """Which hours lie in a span of grid hours; one with no stop has not ended."""
-        hours = hour_of(self.since) + np.arange(self.hours)
-        return (hours >= start) & (hours < (np.inf if stop is None else stop))
+    @property
+    def day_edges(self) -> list[int]:
+        return [*self.day_starts.tolist(), self.hours]
 
 
 def period_of(context: Context, start: date | None, end: date | None) -> Period:

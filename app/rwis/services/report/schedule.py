@@ -1,104 +1,77 @@
-"""When each station's readings were due, and when its feed was out, from the times of the readings alone."""
+"""When each station's readings were due, from the times of the readings alone."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from rwis.services.report.counting import GAP, INTERVALS, gaps_of
 from rwis.services.report.period import Period
+from rwis.services.report.tallied import Tallied
 from rwis.store import reading_times
-from rwis.weather.sensors import Mask
+from rwis.weather.grid import HOUR_US, Micros, micros_of
+from rwis.weather.sensors import Mask, Rows
 
-Times = NDArray[np.datetime64]
-_INTERVALS = np.array([1, 2, 3, 5, 6, 10, 12, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1440])
-"""Minutes. Loggers' and pollers' clocks jitter, so a gap counts as the nearest of these."""
 _STEADY_MINUTES = 12 * 60
-_LEAST_FEED = 3
-"""Stations. With fewer, a feed's outage cannot be told from a station's."""
-_STATION_HOURS_PER_LOAD = 100_000
+_LEAST_GAPS = 4
+"""One long gap is a silence, and no new interval."""
 
 
 @dataclass(frozen=True)
-class Schedule:
-    period: Period
-    first: int
-    """The place of the hour of the station's first stored reading; negative if that came before."""
-    intervals: NDArray[np.float64]
-    """Minutes, for each day."""
+class Schedules:
+    """Of every station, in order of number."""
 
-    @property
-    def due(self) -> NDArray[np.float64]:
-        """Readings, for each hour."""
-        hours = np.diff(self.period.day_starts, append=self.period.hours)
-        return np.where(np.arange(self.period.hours) >= self.first, 60 / self.intervals.repeat(hours), 0)
+    first: Rows
+    """The place of the hour of its first stored reading: negative if that came before, and the period's
+    length if later or never."""
+    heard: Mask
+    """Whether it reported in the period."""
+    intervals: NDArray[np.int16]
+    """Minutes, days by stations."""
 
 
-def in_loads(stations: Sequence[sa.RowMapping], period: Period) -> Iterator[Sequence[sa.RowMapping]]:
-    """A few stations at a time, so that memory does not grow with the network."""
-    step = max(_STATION_HOURS_PER_LOAD // period.hours, 1)
-    return (stations[first : first + step] for first in range(0, len(stations), step))
+def schedules_of(connection: sa.Connection, period: Period, tallied: Tallied) -> Schedules:
+    numbers = tallied.numbers
+    first = (reading_times.first_times(connection, numbers.tolist()) - micros_of(period.since)) // HOUR_US
+    heard = np.zeros(len(numbers), bool)
+    intervals = np.zeros((len(period.day_starts), len(numbers)), np.int16)
+    names = [GAP.format(minutes) for minutes in INTERVALS]
+    for day, pieces in enumerate(tallied.cut(period.day_edges, names)):
+        intervals[day] = _kept_up(np.sum([piece.sums() for _, piece in pieces], axis=0, dtype=np.int32))
+        for _, piece in pieces:
+            heard |= piece.rows.any(axis=0)
+    unsteady = np.flatnonzero((intervals[0] == 0) & (first < period.hours))
+    intervals[0, unsteady] = _opening(connection, period, numbers[unsteady], intervals[:, unsteady])
+    intervals[0, first >= period.hours] = INTERVALS[-1]
+    for day in range(1, len(intervals)):
+        np.copyto(intervals[day], intervals[day - 1], where=intervals[day] == 0)
+    return Schedules(first.clip(max=period.hours), heard, intervals)
 
 
-def schedules_and_outages(
-    connection: sa.Connection,
-    period: Period,
-    stations: Sequence[sa.RowMapping],
-    retired: Mapping[str, Mask],
-) -> tuple[dict[str, Schedule], dict[str | None, Mask]]:
-    """By station that has ever reported, its schedule; by feed, the hours in which under half reported."""
-    schedules = {}
-    expected: dict[str | None, NDArray[Any]] = defaultdict(lambda: np.zeros(period.hours))
-    heard: dict[str | None, NDArray[Any]] = defaultdict(lambda: np.zeros(period.hours))
-    for some in in_loads(stations, period):
-        numbers = [station["number"] for station in some]
-        firsts = reading_times.first_times(connection, numbers)
-        loaded = reading_times.times_between(connection, numbers, period.since - timedelta(1), period.until)
-        for station in some:
-            if (first := firsts.get(station["number"])) is None or first >= period.until:
-                continue
-            times = loaded.get(station["number"], np.array([], "datetime64[us]"))
-            intervals = _daily_intervals(times, period)
-            if np.isnan(intervals[0]):
-                earlier = reading_times.times_before(connection, station["number"], period.since)
-                known = intervals[~np.isnan(intervals)]
-                unsteady = earlier if len(earlier) > 1 else times
-                intervals[0] = known[0] if len(known) and len(earlier) < 2 else _commonest(_gaps(unsteady))
-            filled = np.asarray(pd.Series(intervals).ffill(), np.float64)
-            schedule = Schedule(period, (first - period.since) // timedelta(hours=1), filled)
-            schedules[station["id"]] = schedule
-            hourly = (schedule.due >= 1) & ~retired.get(station["id"], np.False_)
-            # One that is dead throughout says nothing about its feed.
-            if (present := np.isin(np.arange(period.hours), period.places(times))).any():
-                expected[station["source"]] += hourly
-                heard[station["source"]] += hourly & present
-    return schedules, {
-        feed: (count >= _LEAST_FEED) & (heard[feed] < count / 2) for feed, count in expected.items()
-    }
+def _kept_up(gaps: NDArray[np.int32]) -> Rows:
+    """The gap that each station kept up for half of a day, or 0. `gaps` has their counts by `INTERVALS`."""
+    most, minutes = np.zeros((2, gaps.shape[1]), np.int32)
+    for interval, counts in zip(INTERVALS.tolist(), gaps, strict=True):
+        np.copyto(minutes, interval, where=counts > most)
+        np.maximum(most, counts, out=most)
+    return np.where((most * minutes >= _STEADY_MINUTES) & (most >= _LEAST_GAPS), minutes, 0)
 
 
-def _daily_intervals(times: Times, period: Period) -> NDArray[np.float64]:
-    """The gap that a station kept up for half of each day; NaN on a day when it kept up none."""
-    gaps = _gaps(times)
-    days = np.searchsorted(period.day_starts, period.places(times[1:]), "right")
-    counts = np.zeros((len(period.day_starts) + 1, len(_INTERVALS)))
-    np.add.at(counts, (days, gaps), 1)
-    commonest, most = counts[1:].argmax(axis=1), counts[1:].max(axis=1)
-    # One long gap is a silence, and no new interval.
-    steady = (most * _INTERVALS[commonest] >= _STEADY_MINUTES) & (most >= 4)
-    return np.where(steady, _INTERVALS[commonest], np.nan)
+def _opening(
+    connection: sa.Connection, period: Period, numbers: Rows, intervals: NDArray[np.int16]
+) -> NDArray[np.int16]:
+    """For stations that kept up no gap on the first day: that of their last readings, or else their next."""
+    opening: NDArray[np.int16] = intervals[(intervals > 0).argmax(axis=0), np.arange(len(numbers))]
+    for number, times in reading_times.times_before(connection, numbers.tolist(), period.since).items():
+        if len(times) > 1:
+            opening[numbers.searchsorted(number)] = _commonest(times)
+    never = numbers[opening == 0].tolist()
+    own = reading_times.times_between(connection, never, period.since - timedelta(1), period.until)
+    opening[opening == 0] = [_commonest(own.get(number, np.zeros(0, np.int64))) for number in never]
+    return opening
 
 
-def _gaps(times: Times) -> NDArray[np.intp]:
-    """As places in `_INTERVALS`."""
-    minutes = np.diff(times) / np.timedelta64(1, "m")
-    return np.searchsorted(np.sqrt(_INTERVALS[1:] * _INTERVALS[:-1]), minutes)
-
-
-def _commonest(gaps: NDArray[np.intp]) -> float:
-    return float(_INTERVALS[np.bincount(gaps).argmax()]) if len(gaps) else 60.0
+def _commonest(times: Micros) -> int:
+    return int(INTERVALS[np.bincount(gaps_of(times)).argmax()]) if len(times) > 1 else 60

@@ -1,0 +1,1 @@
+"""What each route and page costs, on made-up stores of several sizes."""
