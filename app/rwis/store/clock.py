@@ -52,7 +52,7 @@ def _network_hours(
     """
     between = _between(start, stop)
     times = sa.select(readings.c.time).where(readings.c.station == stations.c.number, *between).limit(1)
-    numbers = []
+    numbers: list[int] = []
     for direction in (sa.asc, sa.desc):
         end = times.order_by(direction(readings.c.time)).scalar_subquery()
         numbers += connection.scalars(

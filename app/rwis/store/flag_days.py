@@ -5,9 +5,9 @@ arrays: the steps between the `readings` times in microseconds (int64, the first
 `CELL` shaped [column, time].
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,10 @@ from rwis.weather.sensors import Mask, Rows
 DAY_US = 86_400_000_000
 CELL = np.dtype([("code", "<u2"), ("on_arrival", "<u2"), ("estimate", "<f4"), ("sequence", "<i8")])
 """`sequence` numbers the cell's last change. Where there is no reading, all is zero."""
+_ITEM = np.dtype("<c16")
+"""As plain 16-byte items NumPy copies cells at once, and not field by field."""
 _CODEC = pa.Codec("zstd")
+_PACKED = ("station", "day", "readings", "columns", "cells")
 
 
 @dataclass
@@ -40,24 +43,34 @@ class Sheet:
 
     def at(self, station: Rows, time: Micros, columns: list[str]) -> NDArray[np.void]:
         """The cells of other rows and columns, zero where there is none."""
-        keys = pd.MultiIndex.from_arrays([self.station, self.time])
-        rows = keys.get_indexer(pd.MultiIndex.from_arrays([station, time]))
-        return self._taken(columns, rows)
+        cells = np.zeros((len(columns), len(time)), _ITEM)
+        if len(self.time):
+            own, wanted = _keys(np.r_[self.station, station], np.r_[self.time, time], len(self.time))
+            rows = own.searchsorted(wanted).clip(max=len(own) - 1)
+            found = np.flatnonzero(own[rows] == wanted)
+            self._copy(rows[found], cells, columns, found)
+        return cells.view(CELL)
 
     def with_rows(self, keep: Mask, new: "Sheet") -> "Sheet":
         columns = sorted({*self.columns, *new.columns})
         station, time = np.r_[self.station[keep], new.station], np.r_[self.time[keep], new.time]
-        parts = self._taken(columns, np.flatnonzero(keep)), new._taken(columns, np.arange(len(new.time)))
         order = np.lexsort((time, station))
-        return Sheet(station[order], time[order], columns, np.hstack(parts).take(order, axis=1))
+        places, cells = np.empty_like(order), np.zeros((len(columns), len(order)), _ITEM)
+        places[order], kept = np.arange(len(order)), np.flatnonzero(keep)
+        self._copy(kept, cells, columns, places[: len(kept)])
+        new._copy(slice(None), cells, columns, places[len(kept) :])
+        return Sheet(station[order], time[order], columns, cells.view(CELL))
 
-    def _taken(self, columns: list[str], rows: Rows) -> NDArray[np.void]:
-        cells = np.zeros((len(columns), len(rows)), CELL)
-        for place, column in enumerate(columns):
-            if column in self.columns:
-                cells[place] = self.cells[self.columns.index(column)].take(rows)
-        cells[:, rows < 0] = np.zeros((), CELL)
-        return cells
+    def _copy(self, rows: Rows | slice, into: NDArray[Any], columns: list[str], places: Rows) -> None:
+        for column, items in zip(self.columns, self.cells.view(_ITEM), strict=True):
+            if column in columns:
+                into[columns.index(column)][places] = items[rows]
+
+
+def _keys(station: Rows, time: Micros, cut: int) -> list[NDArray[np.int64]]:
+    """One number for a station and a time, which sorts as they do, for the rows before and from `cut`."""
+    rank, times = pd.factorize(time, sort=True)
+    return np.split(station * len(times) + rank, [cut])
 
 
 def next_sequence(connection: sa.Connection) -> int:
@@ -74,7 +87,7 @@ def last_sequence(connection: sa.Connection) -> int:
 
 def load_sheet(connection: sa.Connection, numbers: Collection[int], since: int, until: int | None) -> Sheet:
     """The days that reach into this span of microseconds."""
-    query = flags.select().where(dialect.among(connection, flags.c.station, numbers))
+    query = sa.select(*flags.c[_PACKED]).where(dialect.among(connection, flags.c.station, numbers))
     query = query.where(flags.c.day >= since // DAY_US)
     if until is not None:
         query = query.where(flags.c.day <= (until - 1) // DAY_US)
@@ -82,23 +95,31 @@ def load_sheet(connection: sa.Connection, numbers: Collection[int], since: int, 
 
 
 def unpacked(rows: Sequence[sa.Row[Any]]) -> Sheet:
-    rows = sorted(rows, key=lambda row: (row.station, row.day))
-    layouts = {text: text.split(",") for text in {row.columns for row in rows}}
-    columns = sorted({column for layout in layouts.values() for column in layout})
-    places = {text: np.array([columns.index(name) for name in layout]) for text, layout in layouts.items()}
-    counts = [row.readings for row in rows]
-    time, cells = np.empty(sum(counts), np.int64), np.zeros((len(columns), sum(counts)), CELL)
-    # As plain 16-byte items NumPy copies them at once, and not field by field.
-    items, first = cells.view(np.complex128), 0
-    for row, count in zip(rows, counts, strict=True):
-        own = places[row.columns]
-        raw = _CODEC.decompress(row.cells, count * (8 + CELL.itemsize * len(own)), asbytes=True)
-        np.frombuffer(raw, "<i8", count).cumsum(out=time[first : first + count])
-        items[own, first : first + count] = np.frombuffer(raw, np.complex128, offset=8 * count).reshape(
-            -1, count
+    fields = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True)) if rows else {}
+    station, day, counts = (np.array(fields.get(name, ()), np.intp) for name in _PACKED[:3])
+    order, firsts = np.lexsort((day, station)), np.empty_like(counts)
+    firsts[order] = counts[order].cumsum() - counts[order]
+    shapes = defaultdict(list)
+    for place, shape in enumerate(zip(fields.get("columns", ()), counts.tolist(), strict=True)):
+        shapes[shape].append(place)
+    columns = sorted({column for layout, _ in shapes for column in layout.split(",")})
+    time, items = np.empty(counts.sum(), np.int64), np.zeros((len(columns), counts.sum()), _ITEM)
+    for (layout, count), places in shapes.items():
+        own, into = (
+            [columns.index(name) for name in layout.split(",")],
+            firsts[places, None] + np.arange(count),
         )
-        first += count
-    return Sheet(np.repeat(np.array([row.station for row in rows], np.intp), counts), time, columns, cells)
+        form = _day_form(len(own), count)
+        raw = (_CODEC.decompress(fields["cells"][place], form.itemsize, asbytes=True) for place in places)
+        days = np.frombuffer(b"".join(raw), form)
+        time[into] = days["steps"].cumsum(axis=1)
+        for place, column in enumerate(own):
+            items[column][into] = days["items"][:, place]
+    return Sheet(np.repeat(station[order], counts[order]), time, columns, items.view(CELL))
+
+
+def _day_form(columns: int, readings: int) -> np.dtype[np.void]:
+    return np.dtype([("steps", "<i8", (readings,)), ("items", _ITEM, (columns, readings))])
 
 
 def save_sheet(connection: sa.Connection, sheet: Sheet, sequence: int) -> None:
@@ -108,24 +129,28 @@ def save_sheet(connection: sa.Connection, sheet: Sheet, sequence: int) -> None:
     if not len(firsts):
         return
     newest = np.maximum.reduceat(sheet.cells["sequence"], firsts, axis=1).T
-    steps, items = np.diff(sheet.time, prepend=0).astype("<i8"), sheet.cells.view(np.complex128)
-    steps[firsts] = sheet.time[firsts]
+    counts, shapes = np.diff(firsts, append=len(day)), defaultdict(list)
+    for place in np.flatnonzero((newest == sequence).any(axis=1)).tolist():
+        shapes[(newest[place] > 0).tobytes(), int(counts[place])].append(place)
     rows = []
-    for (first, stop), sequences in zip(pairwise([*firsts.tolist(), len(day)]), newest.tolist(), strict=True):
-        if sequence in sequences:
-            own = [place for place, number in enumerate(sequences) if number]
-            raw = steps[first:stop].tobytes() + items[own, first:stop].tobytes()
-            rows.append(
-                {
-                    "station": int(sheet.station[first]),
-                    "day": int(day[first]),
-                    "sequence": sequence,
-                    "readings": stop - first,
-                    "columns": ",".join(sheet.columns[place] for place in own),
-                    "cells": _CODEC.compress(raw, asbytes=True),
-                }
-            )
+    for (present, count), places in shapes.items():
+        own, taken = np.flatnonzero(np.frombuffer(present, bool)), firsts[places, None] + np.arange(count)
+        days = np.empty(len(places), _day_form(len(own), count))
+        days["steps"] = np.diff(sheet.time[taken], prepend=0)
+        for place, column in enumerate(own):
+            days["items"][:, place] = sheet.cells[column].view(_ITEM)[taken]
+        layout, raw = (
+            ",".join(sheet.columns[column] for column in own),
+            days.view(np.uint8).reshape(len(days), -1),
+        )
+        keys = zip(sheet.station[taken[:, 0]].tolist(), day[taken[:, 0]].tolist(), strict=True)
+        rows += [
+            (*key, count, layout, _CODEC.compress(one.data, asbytes=True), sequence)
+            for key, one in zip(keys, raw, strict=True)
+        ]
     if rows:
-        dialect.replace(connection, flags, pa.Table.from_pylist(rows))
+        dialect.replace(
+            connection, flags, pa.table(list(zip(*sorted(rows), strict=True)), [*_PACKED, "sequence"])
+        )
         changed = (sheet.cells["sequence"] == sequence).any(axis=0)
         untallied.mark_rows(connection, sheet.station[changed], sheet.time[changed])

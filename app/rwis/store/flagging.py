@@ -22,10 +22,11 @@ from rwis.store.latest import save_latest
 from rwis.store.reading_rows import read_between
 from rwis.store.stations import load_stations, station_numbers
 from rwis.store.tables import alerts, unflagged
-from rwis.weather.grid import Micros, hour_of, instant_of
+from rwis.weather.daily import DAY
+from rwis.weather.grid import Micros, hour_of, instant_of, micros_in
 from rwis.weather.sensors import Mask
 
-_STATION_DAYS_PER_PASS = 4000
+_ROWS_PER_PASS = 250_000
 
 
 class Flagging:
@@ -42,13 +43,14 @@ class Flagging:
             self.corrected = pd.MultiIndex.from_arrays([corrected["station"], _micros(corrected["time"])])
 
     def after_saving(self, spans: pd.DataFrame) -> None:
-        """`spans` has the `first` and `last` time of what was saved for a `station` on a `day`."""
+        """`spans` has the `first` and `last` time of the `rows` saved for a `station` on a `day`."""
         days = np.unique(spans["day"])
         run_starts = days[np.diff(days, prepend=days[0] - 2) > 1]
         for _, run in spans.groupby(run_starts.searchsorted(spans["day"], "right")):
             saved = self._picked(run["station"].unique())
             since, until = run["first"].min() - REACH_AHEAD_US, run["last"].max() + REACH_BACK_US + 1
-            self._flag(saved | np.append(saved, False)[self.neighbours].any(axis=1), int(since), int(until))
+            affected = saved | np.append(saved, False)[self.neighbours].any(axis=1)
+            self._flag(affected, int(since), int(until), run["rows"].mean())
         unplaced = self._picked(spans["station"].unique()) & self.stations["lat"].isna().to_numpy()
         if rows := [
             {"station": number, "needs_position": True} for number in self.numbers[unplaced].tolist()
@@ -61,22 +63,23 @@ class Flagging:
     def _picked(self, numbers: Collection[int]) -> Mask:
         return self.numbers.isin(list(numbers)).to_numpy()
 
-    def _flag(self, picked: Mask, since: int, until: int) -> None:
+    def _flag(self, picked: Mask, since: int, until: int, rows_a_day: float = DAY) -> None:
+        """`rows_a_day` is how many a station is expected to have."""
         needed = np.append(picked, False)
         needed[self.neighbours[picked]] = True
-        numbers = self.numbers[needed[:-1]]
-        step = max(_STATION_DAYS_PER_PASS // len(numbers), 1) * DAY_US
+        numbers = self.numbers[needed[:-1]].to_dict()
+        step = max(int(_ROWS_PER_PASS / len(numbers) / max(rows_a_day, DAY)), 1) * DAY_US
         # Cut at midnight, so that each day is written once, and never so as to leave a short first pass.
         cuts = range(since - since % DAY_US + DAY_US + step, until - DAY_US // 2, step)
+        read_to, earlier = since - REACH_BACK_US, list[pd.DataFrame]()
         for first, stop in pairwise([since, *cuts, until]):
-            span = instant_of(first - REACH_BACK_US), instant_of(stop + REACH_AHEAD_US)
-            table = read_between(
-                self.connection, dict(zip(numbers.index, numbers.tolist(), strict=True)), *span
-            )
+            span = instant_of(read_to), instant_of(read_to := stop + REACH_AHEAD_US)
+            table = pd.concat([*earlier, read_between(self.connection, numbers, *span)], ignore_index=True)
+            earlier = [table[micros_in(table) >= stop - REACH_BACK_US]]
             if len(table):
-                self._judge(Flagged.unchecked(table), picked, first, stop)
+                self._judge(Flagged.unchecked(table), picked, first, stop, goes_on=stop < until)
 
-    def _judge(self, flagged: Flagged, picked: Mask, since: int, until: int) -> None:
+    def _judge(self, flagged: Flagged, picked: Mask, since: int, until: int, goes_on: bool) -> None:
         places = self.numbers.index.get_indexer(pd.Index(flagged.stations, dtype="str"))
         station, own = np.array(self.numbers, np.intp)[places][flagged.station], picked[places]
         sheet = load_sheet(self.connection, self.numbers[picked].tolist(), since - REACH_BACK_US, until)
@@ -91,27 +94,27 @@ class Flagging:
         flagged.on_arrival |= np.where(known, stored["on_arrival"], flagged.code) & ALERT
 
         judged = own[flagged.station] & (flagged.time >= since) & (flagged.time < until)
-        cells, stored = np.zeros((len(flagged.columns), judged.sum()), CELL), stored.compress(judged, axis=1)
+        rows = np.flatnonzero(judged)
+        stored, cells = stored.take(rows, axis=1), np.empty((len(flagged.columns), len(rows)), CELL)
         for name in ("code", "on_arrival", "estimate"):
-            cells[name] = getattr(flagged, name)[:, judged]
-        cells["sequence"] = stored["sequence"]
-        differs = (cells.view(np.int64) != stored.view(np.int64))[:, ::2] | ~known[:, judged]
+            cells[name] = getattr(flagged, name).take(rows, axis=1)
+        differs = (cells.view(np.int64)[:, ::2] != stored.view(np.int64)[:, ::2]) | (stored["sequence"] == 0)
         if self.corrected is not None:
             differs |= pd.MultiIndex.from_arrays([station[judged], flagged.time[judged]]).isin(self.corrected)
-        cells["sequence"][differs] = self.sequence
-        cells[np.isnan(flagged.observed[:, judged])] = np.zeros((), CELL)
+        cells["sequence"] = np.where(differs, self.sequence, stored["sequence"])
+        cells[np.isnan(flagged.observed.take(rows, axis=1))] = np.zeros((), CELL)
         new = Sheet(station[judged], flagged.time[judged], flagged.columns, cells)
-        kept = (sheet.time < since) | (sheet.time >= until)
+        kept = (sheet.time >= since - since % DAY_US) & ((sheet.time < since) | (sheet.time >= until))
         save_sheet(self.connection, sheet.with_rows(kept, new), self.sequence)
         if flagged.columns:
-            save_latest(self.connection, flagged, judged)
+            save_latest(self.connection, flagged, judged, (flagged.time >= until) & goes_on)
 
 
 def spans_of(station: "pd.Series[int]", time: "pd.Series[pd.Timestamp]") -> pd.DataFrame:
     """What `after_saving` needs to know of saved rows, in little room."""
     micros = _micros(time)
     rows = pd.DataFrame({"station": station.to_numpy(), "day": micros // DAY_US, "time": micros})
-    return rows.groupby(["station", "day"], as_index=False).agg(first=("time", "min"), last=("time", "max"))
+    return rows.groupby(["station", "day"])["time"].agg(first="min", last="max", rows="size").reset_index()
 
 
 def _micros(time: "pd.Series[pd.Timestamp]") -> Micros:

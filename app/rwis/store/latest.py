@@ -9,7 +9,7 @@ from rwis.detection.flags.readings import Flagged
 from rwis.store import dialect
 from rwis.store.selection import Selection
 from rwis.store.tables import latest, sensors, stations
-from rwis.weather.sensors import Mask
+from rwis.weather.sensors import Mask, sensor_id
 
 _SCHEMA = pa.schema(
     {
@@ -25,9 +25,14 @@ _GAPS = 3
 """A sensor's interval is the median of this many last gaps, so that one outage does not lengthen it."""
 
 
-def save_latest(connection: sa.Connection, flagged: Flagged, judged: Mask) -> None:
-    """Take each sensor's last reading among the `judged` rows, unless a newer one is there."""
-    new = _newest(flagged, judged)
+def save_latest(connection: sa.Connection, flagged: Flagged, judged: Mask, coming: Mask) -> None:
+    """Take each sensor's last reading among the `judged` rows, unless a newer one is there.
+
+    A sensor is left for later if the rows that are `coming` next show both its reading and its interval.
+    """
+    present = ~np.isnan(flagged.observed)
+    waits = np.add.reduceat(present & coming, flagged.starts[:-1], axis=1, dtype=np.int32) > 1
+    new = _newest(flagged, present & ~waits[:, flagged.station], judged)
     query = latest.select().where(dialect.among(connection, latest.c.sensor, new["sensor"].to_pylist()))
     old = dialect.fetch(connection, query, _SCHEMA)
     old = old.take(pc.index_in(new["sensor"], old["sensor"].combine_chunks()))
@@ -55,8 +60,8 @@ def find_latest(connection: sa.Connection, selection: Selection, after: str | No
     return dialect.fetch(connection, query.order_by(latest.c.sensor).limit(limit), schema)
 
 
-def _newest(flagged: Flagged, judged: Mask) -> pa.Table:
-    column, row = np.nonzero(~np.isnan(flagged.observed))
+def _newest(flagged: Flagged, present: Mask, judged: Mask) -> pa.Table:
+    column, row = np.nonzero(present)
     sensor = flagged.station[row] * len(flagged.columns) + column
     gaps = np.diff(flagged.time[row], prepend=0) / 1e6
     gaps[np.diff(sensor, prepend=-1) != 0] = np.nan
@@ -66,8 +71,9 @@ def _newest(flagged: Flagged, judged: Mask) -> pa.Table:
     recent_gaps = np.sort(np.where(sensor[recent] == sensor[ends, None], gaps[recent], np.nan), axis=1)
     middle = np.maximum((~np.isnan(recent_gaps)).sum(axis=1) - 1, 0) // 2
     last = column[ends], row[ends]
+    of = flagged.station[row[ends]].tolist(), column[ends].tolist()
     arrays = (
-        np.array(flagged.sensors.ids, object)[sensor[ends]],
+        [sensor_id(flagged.stations[s], flagged.columns[c]) for s, c in zip(*of, strict=True)],
         flagged.time[row[ends]],
         recent_gaps[np.arange(len(ends)), middle],
         flagged.observed[last],

@@ -30,7 +30,7 @@ from rwis.detection.verdicts import Alert
 from rwis.weather.grid import Micros, column_numbers, hour_opens, micros_in
 from rwis.weather.instruments import instrument_of
 from rwis.weather.neighbours import nearest
-from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id, split_id
 from rwis.weather.stations import station_table
 from rwis.weather.variables import ERROR_SUFFIX, VARIABLES, Variable, variable_of
 
@@ -108,11 +108,13 @@ class Flagged:
         by_sensor = defaultdict(list)
         for fault in faults:
             by_sensor[fault.sensor].append(fault)
-        for row, own in zip(self.sensors.rows(by_sensor).tolist(), by_sensor.values(), strict=True):
-            if row >= 0:
-                station, column = divmod(row, len(self.columns))
-                rows = slice(*self.starts[station : station + 2])
-                codes[column, rows] = covered(codes[column, rows], self.time[rows], own)
+        places = {name: place for place, name in enumerate(self.stations)}
+        for sensor, own in by_sensor.items():
+            station, column = split_id(sensor)
+            if station in places and column in self.columns:
+                rows = slice(*self.starts[places[station] : places[station] + 2])
+                cells = self.columns.index(column), rows
+                codes[cells] = covered(codes[cells], self.time[rows], own)
 
     def follow(self, alerts: list[Alert], stages: list[tuple[int, Alert]]) -> None:
         """Put in the alerts of a replay."""
