@@ -21,7 +21,7 @@ def spell_as_stored(connection: sa.Connection, batch: Batch) -> Batch:
     """Gives `mn065` the id of the stored station `MN065`."""
     dialect.take_turn(connection, "intake")
     parts = [batch.readings] if batch.stations is None else [batch.readings, batch.stations]
-    ids = {name for table in parts for name in table["station"].unique()}
+    ids = {name for table in parts for name in table["station"].unique().tolist()}
     if len(station_numbers(connection, ids)) < len(ids):
         Spellings([*current_ids(connection), *station_numbers(connection)]).apply(batch)
     return batch
@@ -49,10 +49,10 @@ def import_batches(
         if stations is not None:
             import_stations(connection, stations)
         for batch in _one_ahead(iter(batches)):
-            passing = spell_as_stored(connection, batch).stations
-            if passing is not None and stations is not None:
-                listed = stations.set_index("station").reindex(passing["station"])
-                batch.stations = listed.combine_first(passing.set_index("station")).reset_index()
+            if batch.stations is not None and stations is not None:
+                spell_as_stored(connection, batch)
+                listed = stations.set_index("station").reindex(batch.stations["station"])
+                batch.stations = listed.combine_first(batch.stations.set_index("station")).reset_index()
             saved += save_batch(connection, intake, batch)
         if saved.new >= _ROWS_WORTH_ANALYSING:
             dialect.refresh_statistics(connection, tables.readings, "station", "time")

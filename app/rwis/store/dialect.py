@@ -232,8 +232,11 @@ def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
         return
     # An update leaves room that the next one takes. Deleted rows would pile up until a vacuum.
     names = rows.column_names
+    values = [_listed(column) for column in rows.columns]
+    types = (table.c[name].type.compile(connection.dialect).split(" COLLATE")[0] for name in names)
     arrays = (
-        f"%b::{table.c[name].type.compile(connection.dialect).split(' COLLATE')[0]}[]" for name in names
+        f"{'%t' if isinstance(value, str) else '%b'}::{kind}[]"
+        for value, kind in zip(values, types, strict=True)
     )
     keys = [key.name for key in table.primary_key]
     changes = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in keys)
@@ -241,15 +244,22 @@ def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
     _driver(connection).execute(
         f"INSERT INTO {table.name} ({listed}) SELECT * FROM unnest({', '.join(arrays)}) "
         f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}",
-        [_listed(column) for column in rows.columns],
+        values,
     )
 
 
-def _listed(column: pa.ChunkedArray) -> list[Any]:
-    """Making a Python time is slow, and the rows share a few."""
-    distinct = column.combine_chunks().dictionary_encode(null_encoding="encode")
-    values = distinct.dictionary.to_pylist()
-    return [values[place] for place in distinct.indices.to_numpy().tolist()]
+def _listed(column: pa.ChunkedArray) -> str | list[Any]:
+    """The driver is slow over each item of a list, so all but bytes go as the text of an array."""
+    if pa.types.is_binary(column.type):
+        return list(column.to_pylist())
+    texts = (column.cast(pa.timestamp("us")) if column.type == _TIME else column).cast(pa.string())
+    escaped = pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), '"', '\\"')
+    quoted = pc.binary_join_element_wise('"', escaped, '"', "").fill_null("NULL")
+    return f"{{{joined(quoted, ',').as_py()}}}"
+
+
+def joined(texts: pa.ChunkedArray, separator: str) -> pa.StringScalar:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts.combine_chunks()), separator)[0]
 
 
 @contextmanager

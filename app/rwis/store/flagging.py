@@ -18,8 +18,8 @@ from rwis.detection.flags.readings import (
 from rwis.store import dialect
 from rwis.store.flag_days import CELL, DAY_US, Sheet, load_sheet, next_sequence, save_sheet
 from rwis.store.flag_faults import load_faults
+from rwis.store.fresh_rows import FreshRows
 from rwis.store.latest import save_latest
-from rwis.store.reading_rows import read_between
 from rwis.store.stations import load_stations, station_numbers
 from rwis.store.tables import alerts, unflagged
 from rwis.weather.daily import DAY
@@ -32,13 +32,15 @@ _ROWS_PER_PASS = 250_000
 class Flagging:
     """Flags within one transaction, which no other can change a flag during."""
 
-    def __init__(self, connection: sa.Connection, corrected: pd.DataFrame | None = None) -> None:
+    def __init__(
+        self, connection: sa.Connection, corrected: pd.DataFrame | None = None, fresh: FreshRows | None = None
+    ) -> None:
         """`corrected` has the `station` and `time` of rows that count as changed whatever their flags."""
         self.connection, self.sequence = connection, next_sequence(connection)
         self.stations, numbers = load_stations(connection), station_numbers(connection)
         ids, self.neighbours = station_neighbours(self.stations)
         self.numbers = pd.Series(numbers, dtype="int64").reindex(ids)
-        self.corrected = None
+        self.corrected, self.fresh = None, fresh or FreshRows()
         if corrected is not None:
             self.corrected = pd.MultiIndex.from_arrays([corrected["station"], _micros(corrected["time"])])
 
@@ -74,7 +76,9 @@ class Flagging:
         read_to, earlier = since - REACH_BACK_US, list[pd.DataFrame]()
         for first, stop in pairwise([since, *cuts, until]):
             span = instant_of(read_to), instant_of(read_to := stop + REACH_AHEAD_US)
-            table = pd.concat([*earlier, read_between(self.connection, numbers, *span)], ignore_index=True)
+            table = pd.concat(
+                [*earlier, self.fresh.read_between(self.connection, numbers, *span)], ignore_index=True
+            )
             earlier = [table[micros_in(table) >= stop - REACH_BACK_US]]
             if len(table):
                 self._judge(Flagged.unchecked(table), picked, first, stop, goes_on=stop < until)

@@ -95,8 +95,8 @@ def read_rows(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) ->
     table: pd.DataFrame = rows.select([*KEY, *used]).to_pandas()
     parts = [table]
     if rows["twins"].null_count < len(rows):
-        lines = "\n".join(rows["twins"].fill_null("{}").to_pylist()).encode()
-        parts.append(pyarrow.json.read_json(pa.py_buffer(lines)).to_pandas().astype(np.float32))
+        lines = dialect.joined(rows["twins"].fill_null("{}"), "\n")
+        parts.append(pyarrow.json.read_json(lines.as_buffer()).to_pandas().astype(np.float32))
     if rows["wording"].null_count < len(rows):
         ids = rows["wording"].unique().drop_null()
         lookup = wordings.select().where(dialect.among(connection, wordings.c.id, ids.to_pylist()))
@@ -110,9 +110,15 @@ def read_between(
     connection: sa.Connection, numbers: dict[str, int], since: datetime, until: datetime
 ) -> pd.DataFrame:
     """A readings table of these stations, from `since` up to but not including `until`, in no order."""
+    return decoded(read_rows(connection, *rows_between(connection, numbers, since, until)), numbers)
+
+
+def rows_between(
+    connection: sa.Connection, numbers: dict[str, int], since: datetime, until: datetime
+) -> list[sa.ColumnElement[bool]]:
     # Naming the stations lets the primary key find the times, so the table needs no second index.
     chosen = dialect.among(connection, readings.c.station, numbers.values())
-    return decoded(read_rows(connection, chosen, readings.c.time >= since, readings.c.time < until), numbers)
+    return [chosen, readings.c.time >= since, readings.c.time < until]
 
 
 def _join(*parts: Any) -> pa.Array:

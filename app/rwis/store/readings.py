@@ -15,6 +15,7 @@ from rwis.store import dialect, untallied
 from rwis.store.daily import mark_stale
 from rwis.store.flagging import Flagging, spans_of
 from rwis.store.flags import with_flags
+from rwis.store.fresh_rows import FreshRows
 from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, read_between, read_rows, sensor_column, write_rows
 from rwis.store.renames import under_current_ids
 from rwis.store.scoring import mark_changed
@@ -52,6 +53,7 @@ class Intake:
         self._source, self._flag_each = source, flag_each
         self._saved: list[pd.DataFrame] = []
         self._corrected: list[pd.DataFrame] = []
+        self._fresh = FreshRows()
         self._numbers: dict[str, int] = {}
         self._enrolled: dict[str, set[int]] = {}
 
@@ -82,6 +84,7 @@ class Intake:
                     connection.execute(readings.delete().where(matching))
                 self._corrected.append(replaced[KEY])
         if len(rows):
+            self._fresh.keep(rows, replacing=changed > 0)
             write_rows(connection, rows)
             mark_changed(connection, hour_of(rows["time"].min()), hour_of(rows["time"].max()))
             mark_stale(connection, days_of(rows["time"]))
@@ -95,8 +98,10 @@ class Intake:
         """Flag what has been saved, and revise the flags that it bears on."""
         if self._saved:
             corrected = pd.concat(self._corrected) if self._corrected else None
-            Flagging(connection, corrected).after_saving(pd.concat(self._saved, ignore_index=True))
-        self._saved, self._corrected = [], []
+            Flagging(connection, corrected, self._fresh).after_saving(
+                pd.concat(self._saved, ignore_index=True)
+            )
+        self._saved, self._corrected, self._fresh = [], [], FreshRows()
 
     def _register(self, connection: sa.Connection, names: list[str]) -> list[int]:
         if unknown := [name for name in names if name not in self._numbers]:
@@ -184,10 +189,10 @@ def _stored_under(connection: sa.Connection, rows: pd.DataFrame) -> pd.DataFrame
     """The stored rows that have one of these keys. For new hours that costs one look per station."""
     window = readings.c.time.between(rows["time"].min().to_pydatetime(), rows["time"].max().to_pydatetime())
     spans = _spans_of(connection, rows["station"].unique().tolist(), window)
-    if spans.empty:
-        return rows.iloc[:0]
     keys = rows[KEY].merge(spans, on="station")
-    with _keys(connection, keys[keys["time"].between(keys["first"], keys["last"])]) as matching:
+    if (keys := keys[keys["time"].between(keys["first"], keys["last"])]).empty:
+        return rows.iloc[:0]
+    with _keys(connection, keys) as matching:
         return read_rows(connection, matching)
 
 

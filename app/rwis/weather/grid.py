@@ -210,5 +210,6 @@ def column_numbers(readings: pd.DataFrame, column: str) -> Floats:
         return np.full(len(readings), np.nan, np.float32)
     if not classes:
         return readings[column].to_numpy(np.float32, na_value=np.nan)
-    places = pd.Index(classes).get_indexer(pd.Index(readings[column], dtype="str"))
-    return np.where(places < 0, np.nan, places).astype(np.float32)
+    codes, names = pd.factorize(readings[column])
+    places = [classes.index(name) if name in classes else np.nan for name in names]
+    return np.array([*places, np.nan], np.float32)[codes]
