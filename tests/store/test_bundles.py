@@ -84,7 +84,8 @@ def assert_holds(folder, arrays):
         assert found[name].tobytes() == array.tobytes()
 
 
-def test_a_run_of_changes_reads_back_to_the_bit_without_the_earlier_folders(tmp_path):
+def test_a_run_of_changes_reads_back_to_the_bit_without_the_earlier_folders(tmp_path, monkeypatch):
+    monkeypatch.setattr("rwis.store.patches._BYTES_PER_BLOCK", 3000)
     random = np.random.default_rng(0)
     series = random.integers(0, 2**32, (50, 400), np.uint32).view(np.float32)  # NaNs of every kind, too
     last = 0

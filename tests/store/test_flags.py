@@ -13,7 +13,9 @@ from rwis.store import flagging
 from rwis.store.alerts import change_alert, record_alerts
 from rwis.store.database import Database
 from rwis.store.flags import count_flags, load_flagged
+from rwis.store.latest import find_latest
 from rwis.store.readings import load_grid, save_readings
+from rwis.store.selection import Selection
 from rwis.store.stations import load_stations, save_stations
 from rwis.weather.grid import hour_of, hourly_grid, time_of
 from rwis.weather.stations import station_table
@@ -87,7 +89,7 @@ def test_one_time_after_another_gives_the_flags_and_the_grid_of_all_at_once(data
 
 @pytest.mark.parametrize("order", ["by station", "newest first", "imported"])
 def test_the_order_of_arrival_does_not_matter(database, monkeypatch, order):
-    monkeypatch.setattr(flagging, "_STATION_DAYS_PER_PASS", 5)
+    monkeypatch.setattr(flagging, "_ROWS_PER_PASS", 1)
     table = rough(200)
     parts = [rows for _, rows in table.groupby(table.time.dt.day if order == "newest first" else "station")]
     if order == "imported":
@@ -95,6 +97,20 @@ def test_the_order_of_arrival_does_not_matter(database, monkeypatch, order):
     else:
         for rows in reversed(parts):
             save(database, rows)
+    pd.testing.assert_frame_equal(stored(database), as_table(all_at_once(table)))
+    last = stored(database).reset_index(level=1).groupby(level=0).tail(1)
+    with database.read() as connection:
+        newest = find_latest(connection, Selection({}), None, 99)
+    assert newest["time"].cast("int64").to_pylist() == last["level_1"].tolist()
+    assert newest["code"].to_pylist() == last["code"].tolist()
+
+
+def test_an_import_is_flagged_with_the_rows_stored_before_it_and_its_own_corrections(database):
+    table = rough(20)
+    wrong = table[1:2].assign(air_temp=-30.0)
+    save(database, table[:1])
+    import_batches(database, map(Batch, [pd.concat([wrong, table[2:]]), table[1:2].fillna({"air_temp": 9})]))
+    table.loc[1:1] = table[1:2].fillna({"air_temp": 9})
     pd.testing.assert_frame_equal(stored(database), as_table(all_at_once(table)))
 
 

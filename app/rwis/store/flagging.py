@@ -69,16 +69,15 @@ class Flagging:
         """`rows_a_day` is how many a station is expected to have."""
         needed = np.append(picked, False)
         needed[self.neighbours[picked]] = True
-        numbers = self.numbers[needed[:-1]].to_dict()
+        numbers = {str(name): number for name, number in self.numbers[needed[:-1]].items()}
         step = max(int(_ROWS_PER_PASS / len(numbers) / max(rows_a_day, DAY)), 1) * DAY_US
         # Cut at midnight, so that each day is written once, and never so as to leave a short first pass.
         cuts = range(since - since % DAY_US + DAY_US + step, until - DAY_US // 2, step)
         read_to, earlier = since - REACH_BACK_US, list[pd.DataFrame]()
         for first, stop in pairwise([since, *cuts, until]):
             span = instant_of(read_to), instant_of(read_to := stop + REACH_AHEAD_US)
-            table = pd.concat(
-                [*earlier, self.fresh.read_between(self.connection, numbers, *span)], ignore_index=True
-            )
+            later = self.fresh.read_between(self.connection, numbers, *span)
+            table: pd.DataFrame = pd.concat([*earlier, later], ignore_index=True)
             earlier = [table[micros_in(table) >= stop - REACH_BACK_US]]
             if len(table):
                 self._judge(Flagged.unchecked(table), picked, first, stop, goes_on=stop < until)
