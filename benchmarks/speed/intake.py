@@ -47,13 +47,14 @@ def _copy(site):
         return psql(scratch.url, f"\\copy readings from '{rows}' csv")
 
 
-class _TimedIem(Iem):
-    seconds = 0.0
+class TimedIem(Iem):
+    seconds = processor_seconds = 0.0
 
     def answer(self, request):
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.thread_time()
         reply = super().answer(request)
         self.seconds += time.perf_counter() - began
+        self.processor_seconds += time.thread_time() - used
         return reply
 
 
@@ -62,7 +63,7 @@ def pulling(site):
     readings, stations = networks.network(site.size, _BACKFILL, timedelta(0))
     newest = time_of(last_closed_hour(datetime.now(UTC)))
     readings["time"] += newest - readings["time"].max()
-    with site.scratch() as scratch, serving(_TimedIem(readings, stations, "MN")) as iem:
+    with site.scratch() as scratch, serving(TimedIem(readings, stations, "MN")) as iem:
         feed = f'[[feeds]]\ntype = "iem_rwis"\nnetwork = "MN_RWIS"\nurl = "{iem.url}"\npause_seconds = 0\n'
         (scratch.folder / "rwis.toml").write_text(feed)
 

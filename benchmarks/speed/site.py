@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import uuid
 from contextlib import contextmanager
 
 import psutil
@@ -52,8 +53,10 @@ class KeptCluster(Cluster):
 
 
 class Site:
-    def __init__(self, cluster, work, size, name=None, spans=(networks.HISTORY, networks.AHEAD)):
-        self.spans = spans
+    def __init__(
+        self, cluster, work, size, name=None, spans=(networks.HISTORY, networks.AHEAD), released=None
+    ):
+        self.spans, self.released, self.code = spans, released, {}
         self.cluster, self.work, self.size, self.name = cluster, work, size, name or f"network_{size}"
         self.folder, self.url = work / self.name, cluster.url(self.name)
         self.folder.mkdir(exist_ok=True)
@@ -70,7 +73,7 @@ class Site:
 
     def rwis(self, *arguments, **variables):
         """The cost of a command, from the start of its process."""
-        variables = os.environ | {"RWIS_DATABASE_URL": self.url} | variables
+        variables = os.environ | {"RWIS_DATABASE_URL": self.url} | self.code | variables
         command = [sys.executable, "-m", "rwis", *arguments]
         return timing.run(command, self.cluster.process, cwd=self.folder, env=variables)
 
@@ -85,13 +88,16 @@ class Site:
         self.cluster.sql("CHECKPOINT")
 
     @contextmanager
-    def scratch(self, copied=False):
-        """A site to spoil: an empty one, or a copy of this one."""
-        other = Site(self.cluster, self.work, self.size, f"scratch_{os.getpid()}")
+    def scratch(self, copied=False, code=None):
+        """A site to spoil: an empty one, or a copy of this one. Its commands may run a checkout's `code`."""
+        other = Site(self.cluster, self.work, self.size, f"scratch_{uuid.uuid4().hex}")
         if copied:
             other._drop()
             self.cluster.sql(f"CREATE DATABASE {other.name} TEMPLATE {self.name} STRATEGY FILE_COPY")
             shutil.copytree(self.folder / "models", other.folder / "models", copy_function=os.link)
+        elif code:
+            other.code = {"PYTHONPATH": str(code.resolve() / "app")}
+            self.cluster.sql(f"CREATE DATABASE {other.name}")
         else:
             other.empty()
         try:
