@@ -95,6 +95,15 @@ def test_two_tabs_keep_their_own_units(site, page, url):
         expect(tab.locator(".finding")).to_contain_text(unit)
 
 
+def test_search_finds_a_station_without_its_accents(site, page, url):
+    page.goto(f"{url}/ui/stations")
+    page.get_by_role("searchbox").fill("siauliai")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/ui/stations?*")
+    expect(page.locator("main tbody tr")).to_contain_text(["Šiauliai"])
+    expect(page.locator("main tbody tr")).to_have_count(1)
+
+
 def test_roll_backs_retrace_what_was_live_and_the_page_tells_it(site, page, url, api):
     with site.database.write() as connection:
         for _ in range(3):
