@@ -1,6 +1,7 @@
 import pytest
 from rwis.jobs.imports import import_batches
 from rwis.jobs.score import score_due
+from rwis.sources.mapping import Mapping
 from rwis.sources.read import read_readings
 
 from tests.fixtures.service import stored_alerts
@@ -10,7 +11,7 @@ from tests.fixtures.service import stored_alerts
 def test_recorded_downloads_are_stored_once(shared, database, feed):
     for path in sorted((shared / "feeds" / feed).glob("*_20*.csv")):
         first, second = (
-            import_batches(database, read_readings(path, prefix=path.stem[:40])) for _ in range(2)
+            import_batches(database, read_readings(path, Mapping(prefix=path.stem[:40]))) for _ in range(2)
         )
         assert first.new > 0
         assert (second.new, second.changed, second.unchanged) == (0, 0, first.new)

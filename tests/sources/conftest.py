@@ -1,5 +1,6 @@
 import pytest
 from rwis.sources.batch import join_batches
+from rwis.sources.mapping import load_mapping
 from rwis.sources.read import read_readings
 
 
@@ -19,6 +20,7 @@ def read(write):
 
     def load(source, mapping=None, zone=None, prefix=None):
         path = write(source) if isinstance(source, str | bytes) else source
-        return join_batches(read_readings(path, mapping and write(mapping, "mapping.toml"), zone, prefix))
+        settled = load_mapping(mapping and write(mapping, "mapping.toml"), zone, prefix)
+        return join_batches(read_readings(path, settled))
 
     return load

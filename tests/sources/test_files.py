@@ -5,6 +5,7 @@ from datetime import date, datetime, time
 import openpyxl
 import pandas as pd
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rwis.errors import InputError, RwisError
@@ -111,6 +112,21 @@ def test_a_workbook_gives_every_sheet_of_readings_and_its_stations(write, read):
     assert rows(read_stations(path)) == [{"station": "101", "lat": 44.5, "lon": -93.25}]
 
 
+def test_an_old_workbook_is_read_too(read):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Readings")
+    for row, cells in enumerate([list(EXPECTED[0]), *(one.values() for one in EXPECTED)]):
+        for column, cell in enumerate(cells):
+            if row and column == 1:
+                sheet.write(row, column, datetime.fromisoformat(cell), xlwt.easyxf("", "M/D/YY h:mm"))
+            else:
+                sheet.write(row, column, cell)
+    book.save(saved := io.BytesIO())
+    assert rows(read(saved.getvalue(), zone="UTC").readings) == EXPECTED
+    with pytest.raises(InputError, match="not an Excel workbook"):
+        read(saved.getvalue()[:600])
+
+
 def test_a_bad_cell_costs_that_cell_and_is_listed_with_its_line(read):
     batch = read(
         "station,time,air_temp,road_temp,note\n"
@@ -151,7 +167,7 @@ def test_blocks_change_neither_values_nor_line_numbers(read, monkeypatch):
 
 
 def test_missing_markers_are_dropped_and_impossible_readings_kept(read):
-    cells = ["", "NA", "M", "-", "NaN", "-9999", "9999", "-459.65", "1826.6"]
+    cells = ["", "NA", "M", "-", "NaN", "-9999", "-9900", "9999", "-459.65", "1826.6"]
     text = "".join(f"A,2024-01-02T0{hour}:00Z,{cell},{cell}\n" for hour, cell in enumerate(cells))
     batch = read("station,time,road_temp_F,visibility_m\n" + text)
     assert batch.readings.road_temp.dropna().tolist() == [-273.1389, 997]
@@ -178,7 +194,7 @@ def test_a_long_file_has_a_unit_per_row_and_the_later_value_counts(read):
         "B,2024-01-02T03:00Z,Air Temp,3,C\n"
         "A,2024-01-02T03:00Z,Battery,12,V\n"
         "A,2024-01-02T03:00Z,Wind Speed,36,km/h\n"
-        "B,2024-01-02T03:00Z,Air Temp,4,C\n"
+        "B,2024-01-02T03:00Z,AIR\u00a0TEMP,4,C\n"
         "B,2024-01-02T03:00Z,Air Temp,,C\n"
     )
     assert rows(batch.readings) == [
@@ -223,6 +239,9 @@ def test_a_file_without_a_header_takes_it_from_the_mapping(read):
     [
         ("", None, "empty"),
         ("a,b\n1,2\n", None, "no column for the time among 'a', 'b'"),
+        (",air_temp\n2024-01-02T03:00Z,1\n", None, "no column for the time among '', 'air_temp'"),
+        ("2024,5,27,0,13.5\n2024,5,27,1,13.1\n", None, "header = [...] if the file has none"),
+        ("station,time,Spd80mS\nA,2024-01-02T03:00Z,1\n", None, "any weather variable"),
         ("time,air_temp\n2024-01-02T03:00Z,1\n", None, "no column for the station"),
         ("station,time,x\nA,2024-01-02T03:00Z,1\n", None, "any weather variable"),
         ("station,time,air_temp\nA,soon,1\n", None, "no row can be read; line 2: 'soon'"),
@@ -237,6 +256,8 @@ def test_a_file_without_a_header_takes_it_from_the_mapping(read):
         ("station,time,variable,value\nA,2024-01-02T03:00Z,x1,1\n", None, "none of the variables 'x1'"),
         ("station,time,Temp (°F)\n".encode("cp1252"), None, 'encoding = "cp1252"'),
         (CLEAN.encode("utf-16"), None, 'encoding = "utf-16"'),
+        (CLEAN.encode("utf-16-le"), None, 'encoding = "utf-16-le"'),
+        (CLEAN, 'encoding = "utf-88"', "not utf-88 text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], None, "cut short"),
         (b"PAR1 and no more", None, "Parquet file is damaged"),
         (b"PK\x03\x04 and no more", None, "not an Excel workbook"),

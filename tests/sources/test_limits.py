@@ -11,6 +11,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 from rwis.sources import limits
 
 from tests.sources.loopback import Loopback, serving
@@ -56,6 +57,8 @@ MESSAGES = {
     "far cell": "cells in a sheet",
     "packed workbook": "once unpacked",
     "shared text": "bytes of text in a sheet",
+    "old shared text": "bytes of text in the sheets",
+    "old far cell": "cells in the sheets",
     "large xml": "bytes of XML",
     "many tags": "tags in XML",
     "long parquet text": "bytes in a cell",
@@ -78,6 +81,15 @@ def shared_text():
     return saved.getvalue()
 
 
+def old_workbook(cells, value):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Readings")
+    for row, column in cells:
+        sheet.write(row, column, value)
+    book.save(saved := io.BytesIO())
+    return saved.getvalue()
+
+
 def oversized(folder):
     reading = {"station": "A", "time": "2024-01-02T03:00Z", "air_temp": 1}
     book = openpyxl.Workbook()
@@ -94,6 +106,8 @@ def oversized(folder):
         "many columns.csv": HEADER.strip() + b",x" * limits.COLUMNS,
         "far cell.xlsx": far.getvalue(),
         "shared text.xlsx": shared_text(),
+        "old shared text.xls": old_workbook((divmod(n, 100) for n in range(70_000)), "x" * 32_000),
+        "old far cell.xls": old_workbook([(0, 0), (65_535, 255)], 1),
         "large xml.xml": b"<a>" + b" " * limits.XML_BYTES,
         "many tags.xml": b"<a>" * (limits.XML_TAGS + 1),
     }

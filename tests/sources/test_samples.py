@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from rwis.sources.batch import join_batches
 from rwis.sources.feeds.settings import DigitrafficSettings, IemAsosSettings, IemRwisSettings, open_feed
+from rwis.sources.mapping import load_mapping
 from rwis.sources.push import parse_push
 from rwis.sources.read import read_readings, read_stations
 from rwis.store.database import Database
@@ -197,7 +198,9 @@ def test_station_lists(feeds, write):
             float(row["elevation_m"]),
         ]
     mapping = write('[stations]\nheader = ["station", "name", "device", "lat", "lon"]', "mapping.toml")
-    michigan = read_stations(feeds / "ntcip1204/michigan_stations.csv", mapping).set_index("station")
+    michigan = read_stations(feeds / "ntcip1204/michigan_stations.csv", load_mapping(mapping)).set_index(
+        "station"
+    )
     with (feeds / "ntcip1204/michigan_stations.csv").open() as file:
         for station, _, _, lat, _ in csv.reader(file):
             assert michigan.lat[station] == float(lat) or float(lat) == 0

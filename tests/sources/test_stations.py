@@ -1,5 +1,6 @@
 import pytest
 from rwis.errors import InputError
+from rwis.sources.mapping import Mapping
 from rwis.sources.read import read_station_file, read_stations
 
 from tests.sources.tables import problems, rows
@@ -11,7 +12,7 @@ def test_common_names_units_and_angles(write):
         "007;Albert Lea;43,6123;93,25 W;1.000;;I-35;12,4;DOT\n"
         "MSP;Airport;44°30'N;266,75;;ASOS;;;FAA\n"
     )
-    assert rows(read_stations(path, prefix="MN")) == [
+    assert rows(read_stations(path, Mapping(prefix="MN"))) == [
         {"station": "MN:007", "name": "Albert Lea", "route": "I-35", "lat": 43.6123,
          "lon": -93.25, "elevation": 304.8, "milepost": 12.4},
         {"station": "MN:MSP", "name": "Airport", "kind": "awos", "lat": 44.5, "lon": -93.25},

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rwis.sources.batch import Batch, Skipped, Spellings, Understood
-    from rwis.sources.mapping import Mapping, Quantity
+    from rwis.sources.columns.units import Quantity
+    from rwis.sources.mapping import Mapping
 
 ReadingsArgument = Annotated[
     list[Path],
@@ -155,7 +156,7 @@ class Inputs:
 
 
 def _units(option: str | None) -> "dict[Quantity, str]":
-    from rwis.sources.mapping import Quantity
+    from rwis.sources.columns.units import Quantity
 
     units = {}
     for part in option.split(",") if option else ():
@@ -171,8 +172,7 @@ def _units(option: str | None) -> "dict[Quantity, str]":
 
 def _warn(path: Path, understood: "Understood", skipped: "Skipped", said: set[str]) -> None:
     """What holds for many files alike is said once."""
-    unused = ["Columns not used: " + ", ".join(understood.unused)] if understood.unused else []
-    for remark in [*unused, *understood.notes]:
+    for remark in understood.remarks():
         if remark not in said:
             said.add(remark)
             typer.echo(f"{path}: {remark}", err=True)

@@ -33,6 +33,13 @@ class Skipped:
     """Cells left out, by column. Whole rows count under the empty name."""
     listed: list[Problem] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, parts: Iterable["Skipped"]) -> "Skipped":
+        whole = cls()
+        for part in parts:
+            whole.extend(part)
+        return whole
+
     @property
     def rows(self) -> int:
         return self.counts[""]
@@ -84,6 +91,9 @@ class Understood:
     notes: list[str] = field(default_factory=list)
     """Assumptions that the file itself does not confirm."""
 
+    def remarks(self) -> list[str]:
+        return ["Columns not used: " + ", ".join(self.unused)] * bool(self.unused) + self.notes
+
 
 @dataclass
 class Batch:
@@ -127,9 +137,8 @@ def no_readings() -> pd.DataFrame:
 
 def join_batches(batches: Iterable[Batch]) -> Batch:
     """The readings and the left-out cells of one source's batches, of which there is at least one."""
-    parts, skipped = list(batches), Skipped()
-    for part in parts:
-        skipped.extend(part.skipped)
+    parts = list(batches)
+    skipped = Skipped.of(part.skipped for part in parts)
     readings = pd.concat([part.readings for part in parts], ignore_index=True)
     depths = {sensor: depth for part in parts for sensor, depth in part.depths.items()}
     return Batch(readings, None, skipped, parts[-1].understood, depths=depths)

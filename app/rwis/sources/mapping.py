@@ -1,30 +1,18 @@
 """The mapping file: what a file does not say about itself."""
 
-import codecs
 import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from rwis.errors import InputError
 from rwis.sources import limits
 from rwis.sources.columns.names import ROLES, measured
+from rwis.sources.columns.units import Quantity
 
 ERROR_CODE = "error"
 MISSING_CODE = "missing"
-Quantity = Literal[
-    "temperature", "wind", "pressure", "visibility", "precipitation", "direction", "humidity",
-    "grip", "elevation",
-]  # fmt: skip
 
 
 class _Strict(BaseModel):
@@ -49,20 +37,9 @@ class Rule(_Strict):
                 f"{self.to!r} is not a variable such as road_temp_2, nor {', '.join(ROLES)}, ignore"
             )
         allowed = (*(variable.classes if variable else ()), ERROR_CODE, MISSING_CODE)
-        for meaning in self.codes.values():
-            if meaning not in allowed:
-                raise ValueError(
-                    f"a code of {self.to} must mean one of {', '.join(allowed)}, not {meaning!r}"
-                )
+        if unknown := [meaning for meaning in self.codes.values() if meaning not in allowed]:
+            raise ValueError(f"a code of {self.to} must mean one of {', '.join(allowed)}, not {unknown[0]!r}")
         return self
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(codecs.lookup(name).name)
-    except LookupError:
-        raise ValueError(f"{name!r} is not a text encoding") from None
-    return name
 
 
 _Rules = dict[str, Annotated[Rule, BeforeValidator(lambda to: {"to": to} if isinstance(to, str) else to)]]
@@ -71,7 +48,7 @@ _Rules = dict[str, Annotated[Rule, BeforeValidator(lambda to: {"to": to} if isin
 class Shape(_Strict):
     """How the table of a readings file or of a stations file is written."""
 
-    encoding: Annotated[str, AfterValidator(_text_encoding)] = "utf-8"
+    encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
     header: tuple[str, ...] = ()
@@ -102,21 +79,19 @@ class Mapping(Shape):
 
 
 def load_mapping(
-    source: Path | Mapping | None,
+    path: Path | None,
     zone: str | None = None,
     prefix: str | None = None,
     units: dict[Quantity, str] | None = None,
 ) -> Mapping:
     """The mapping, with what the command line or a feed's settings give in place of its own."""
-    mapping = _read(source) if isinstance(source, Path) else source or Mapping()
+    mapping = _read(path) if path else Mapping()
     given = {"timezone": zone, "prefix": prefix, "units": mapping.units | (units or {})}
     return mapping.model_copy(update={key: value for key, value in given.items() if value is not None})
 
 
 def _read(path: Path) -> Mapping:
-    limits.within(
-        path.stat().st_size, limits.MAPPING_BYTES, f"bytes in the mapping file {path}", "check the path"
-    )
+    limits.within(path.stat().st_size, limits.MAPPING_BYTES, f"bytes in the mapping {path}", "check the path")
     try:
         return Mapping.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:

@@ -1,5 +1,6 @@
 """How a file was understood, in words, for --dry-run."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def preview_readings(path: Path, batches: Iterable[Batch]) -> str:
     skipped, stations, rows = Skipped(), set[str](), 0
     understood: dict[str, Understood] = {}
     extremes: list[pd.DataFrame] = []
-    counts: dict[str, tuple[int, int]] = {}
+    counts, impossible = Counter[str](), Counter[str]()
     examples = pd.DataFrame()
     for batch in batches:
         readings = batch.readings
@@ -37,22 +38,21 @@ def preview_readings(path: Path, batches: Iterable[Batch]) -> str:
         for column in readings.columns:
             if variable := variable_of(column):
                 values = readings[column].dropna()
-                impossible = (
-                    0 if variable.classes else int((~values.between(variable.low, variable.high)).sum())
-                )
-                before = counts.get(column, (0, 0))
-                counts[column] = before[0] + len(values), before[1] + impossible
+                counts[column] += len(values)
+                if not variable.classes:
+                    impossible[column] += int((~values.between(variable.low, variable.high)).sum())
     if not rows:
         return _page(path, understood.values(), ["No readings."], skipped)
     ends = pd.concat(extremes)
     span = " to ".join(f"{time:%Y-%m-%d %H:%M}" for time in (ends["time"].min(), ends["time"].max()))
     facts = [f"{rows:,} rows of {len(stations):,} stations, from {span} UTC:"]
-    for column, (count, impossible) in counts.items():
-        spread = (
-            f", from {ends[column].min():g} to {ends[column].max():g}" if count and column in ends else ""
-        )
-        kept = f" ({impossible:,} impossible, kept as evidence)" if impossible else ""
-        facts.append(f"  {column}: {count:,} readings{spread}{kept}")
+    for column, count in counts.items():
+        fact = f"  {column}: {count:,} readings"
+        if count and column in ends:
+            fact += f", from {ends[column].min():g} to {ends[column].max():g}"
+        if impossible[column]:
+            fact += f" ({impossible[column]:,} impossible, kept as evidence)"
+        facts.append(fact)
     return _page(path, understood.values(), [*facts, "The first rows:", *_table(examples)], skipped)
 
 
@@ -60,12 +60,8 @@ def _page(path: Path, tables: Iterable[Understood], facts: list[str], skipped: S
     lines = []
     for table in tables:
         width = max(map(len, table.columns), default=0)
-        lines += [
-            table.layout,
-            *(f"  {name:{width}}  ->  {meaning}" for name, meaning in table.columns.items()),
-        ]
-        lines += ["Columns not used: " + ", ".join(table.unused)] if table.unused else []
-        lines += table.notes
+        meanings = (f"  {name:{width}}  ->  {meaning}" for name, meaning in table.columns.items())
+        lines += [table.layout, *meanings, *table.remarks()]
     totals, *problems = skipped.lines() if skipped else ["left out nothing"]
     lines += [*facts, totals.capitalize() + ".:"[bool(problems)], *(f"  {problem}" for problem in problems)]
     return "\n  ".join([str(path), *lines]) + "\n"

@@ -46,17 +46,9 @@ def parse_push(body: bytes, content_type: str = "application/json") -> Batch:
         table, mapping = DelimitedFile(partial(io.BytesIO, body), Mapping()).table, Mapping()
     else:
         table, mapping = json_table(body), _DECLARED
-    batches: list[Batch] = []
     reader = Reader(table, mapping, agreed_units=True)
     try:
-        for batch in reader.batches():
-            batches.append(batch)
-            limits.within(
-                reader.rows_met,
-                limits.BATCH_READINGS,
-                "readings in a batch",
-                "send several",
-            )
+        batch = join_batches(reader.batches())
     except InputError as error:
         # A sender has no mapping file or options, so those fixes would mislead.
         cause, _, fix = str(error).partition("; ")
@@ -65,4 +57,5 @@ def parse_push(body: bytes, content_type: str = "application/json") -> Batch:
         raise InputError(
             f"{cause}; send the names and units of /docs, and times like 2025-01-15T06:00:00Z"
         ) from None
-    return join_batches(batches)
+    limits.within(reader.rows_met, limits.BATCH_READINGS, "readings in a batch", "send several")
+    return batch

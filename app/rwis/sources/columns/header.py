@@ -19,6 +19,7 @@ class OtherTableError(InputError):
 @dataclass
 class Header:
     table: Table
+    shape: Shape
     places: dict[str, int] = field(default_factory=dict)
     """By role, or by the name of a readings table's column."""
     rules: dict[str, Rule] = field(default_factory=dict)
@@ -29,16 +30,18 @@ class Header:
         return self.table.header[self.places[meaning]]
 
     def lacks(self, what: str, example: str, section: str = "columns") -> str:
-        names = ", ".join(repr(name[:40]) for name in self.table.header if name)
+        names = ", ".join(repr(name[:40]) for name in dict.fromkeys(self.table.header))
         fix = f'name it in a mapping file, under [{section}]: "..." = "{example}"'
         if len(self.table.header) == 1:
             fix = "part the columns by commas, semicolons, tabs or bars"
+        elif not self.places:
+            fix += ", or list the names under header = [...] if the file has none"
         return f"no column for {what} among {names}; {fix}"
 
 
 def read_header(table: Table, shape: Shape, dialect: Dialect | None = None) -> Header:
     """Also moves the table's start past a row of units."""
-    header = Header(table, units=[""] * len(table.header))
+    header = Header(table, shape, units=[""] * len(table.header))
     for place, rule in assign(table.header, shape, dialect).items():
         if [name.casefold() for name in table.header].count(table.header[place].casefold()) > 1:
             raise InputError(f"two columns are named {table.header[place]!r}; give each its own name")
@@ -58,9 +61,7 @@ def assign(names: Sequence[str], shape: Shape, dialect: Dialect | None = None) -
     for place, (text, name) in enumerate(zip(names, known, strict=True)):
         if rule := shape.rule(text):
             if rule.to != "ignore" and any(other.to == rule.to and rank == -999 for rank, _, other in ranked):
-                raise InputError(
-                    f"the mapping makes two columns {rule.to}; a second sensor is, say, road_temp_2"
-                )
+                raise InputError(f"the mapping makes two columns {rule.to}; a second is, say, road_temp_2")
             ranked.append((-999, place, rule))
         elif dialect and (rule := dialect.rule(text)):
             ranked.append((list(dialect.columns).index(text.lower()), place, rule))

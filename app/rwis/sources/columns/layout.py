@@ -12,16 +12,14 @@ from rwis.sources import limits
 from rwis.sources.batch import Spellings, Understood
 from rwis.sources.columns.cells.dates import AMERICAN_ZONES, as_clocks
 from rwis.sources.columns.cells.texts import distinct, spread, station_ids
-from rwis.sources.columns.dialects import SYNOPTIC, dialect_of
+from rwis.sources.columns.dialects import IEM_ASOS, SYNOPTIC, dialect_of
 from rwis.sources.columns.header import OtherTableError, assign, read_header
 from rwis.sources.columns.names import measured, read_name, says_utc
 from rwis.sources.columns.sensor import Column, plan_column
-from rwis.sources.columns.stations import table_stations
-from rwis.sources.files.records import record_table
-from rwis.sources.files.table import Cells, Chunk, Table
+from rwis.sources.columns.stations import STATION_FACTS, table_stations
+from rwis.sources.files.table import Cells, Chunk, Table, record_table
 from rwis.sources.mapping import Mapping, Shape
 
-STATION_FACTS = ("name", "lat", "lon", "elevation", "kind", "district", "route", "milepost")
 _TIME_PARTS = ("time", "date", "year", "month", "day", "minute")
 _TOA5_DATA_LINE = 5
 _FACTORY_NAME = re.compile(r"CR\d+X?e?(Series)?(_\d+)?|", re.IGNORECASE)
@@ -42,14 +40,10 @@ class Layout:
         places = header.places
         if "station" not in places and "name" in places:
             places["station"] = places.pop("name")
-        if "lat" not in places:
+        if "lat" not in places and not self.dialect:
             # Among readings alone, a column "Road" or "Height" is more likely something measured.
-            for role in ("elevation", "district", "route", "milepost"):
-                if (
-                    role in places
-                    and header.name(role).lower() != role
-                    and not (self.dialect or mapping.rule(header.name(role)))
-                ):
+            for role in places.keys() & {"elevation", "district", "route", "milepost"}:
+                if header.name(role).lower() != role and not mapping.rule(header.name(role)):
                     del places[role]
         if "time" not in places and "date" in places:
             places["time"] = places.pop("date")
@@ -69,21 +63,12 @@ class Layout:
                 name, unit = header.name(to), header.units[places[to]]
                 self.columns[places[to]] = plan_column(name, header.rules[to], unit, mapping)
         extras = self.dialect.extras if self.dialect else {}
-        self.extras = {
-            extras[name.lower()]: at for at, name in enumerate(table.header) if name.lower() in extras
-        }
+        self.extras = {extras[n]: at for at, n in enumerate(map(str.lower, table.header)) if n in extras}
         if not (self.long or self.columns or self.extras):
             raise OtherTableError(header.lacks("any weather variable", "air_temp"))
         if "station" not in places and not self.station:
-            raise InputError(
-                header.lacks("the station", "station") + ', or give the file\'s one station = "..."'
-            )
-        roles = [
-            "station",
-            *_TIME_PARTS,
-            *STATION_FACTS,
-            *(("variable", "value", "unit") if self.long else ()),
-        ]
+            raise InputError(header.lacks("the station", "station") + ', or give its one station = "..."')
+        roles = ["station", *_TIME_PARTS, *STATION_FACTS] + ["variable", "value", "unit"] * self.long
         self.roles = {role: places[role] for role in roles if role in places}
 
     def _described(self) -> pd.DataFrame | None:
@@ -164,22 +149,21 @@ class Layout:
         return pc.binary_join_element_wise(dates, clocks, " ")
 
     def all_times(self) -> Iterator[Cells]:
-        return map(
-            self.times, self.table.chunks(self.roles[role] for role in self.roles.keys() & _TIME_PARTS)
-        )
+        return map(self.times, self.table.chunks(self.roles[n] for n in _TIME_PARTS if n in self.roles))
 
     def columns_named(self, pairs: list[tuple[str, str]]) -> list[Column | None]:
         """For a long table's variables, each with its unit."""
         if new := [pair for pair in pairs if pair not in self.named]:
             limits.within(len(self.named) + len(new), limits.COLUMNS, "different variables", "check the file")
             # Names met earlier stay in the running, so that two variables never share a column.
-            names = list({name.casefold(): name for name, _ in [*self.named, *new]}.values())
-            rules = {names[at].casefold(): rule for at, rule in assign(names, self.mapping).items()}
-            owners = {column.rule.to: column.name.casefold() for column in self.named.values() if column}
+            keys = {name: " ".join(name.casefold().split()) for name, _ in [*self.named, *new]}
+            names = list({key: name for name, key in keys.items()}.values())
+            rules = {keys[names[at]]: rule for at, rule in assign(names, self.mapping).items()}
+            owners = {column.rule.to: keys[column.name] for column in self.named.values() if column}
             limits.within(len(rules), limits.SENSOR_COLUMNS, "columns of readings", "leave some out")
             for name, unit in new:
-                rule = rules.get(name.casefold())
-                if rule and measured(rule.to) and owners.get(rule.to, name.casefold()) == name.casefold():
+                rule = rules.get(keys[name])
+                if rule and measured(rule.to) and owners.get(rule.to, keys[name]) == keys[name]:
                     self.named[name, unit] = plan_column(name, rule, unit, self.mapping)
                 else:
                     self.named[name, unit] = None
@@ -214,13 +198,6 @@ class Layout:
                 )
         if "station" not in self.roles:
             notes.append(f"Every row is of the station {self.station}.")
-        if (
-            self.dialect
-            and self.dialect.kind
-            and "pressure" in self.header.places
-            and "elevation" not in self.roles
-        ):
-            notes.append(
-                "The altimeter setting gives no pressure without the elevation (ask IEM with elev=yes)."
-            )
+        if self.dialect is IEM_ASOS and "pressure" in self.header.places and "elevation" not in self.roles:
+            notes.append("The altimeter setting gives no pressure without elevation (ask IEM with elev=yes).")
         return Understood(f"{name}, {shape}", columns, unused, notes)

@@ -62,20 +62,16 @@ def airport_readings(
 
 def _hourly_amounts(readings: pd.DataFrame, reports: "pd.Series[str] | None") -> "pd.Series[float]":
     """The gauge is emptied at the routine report before each hour, so only that one holds a whole hour."""
-    amounts, minutes = readings["precip_rate"], readings["time"].dt.minute
+    amounts, minutes, stations = readings["precip_rate"], readings["time"].dt.minute, readings["station"]
     late = minutes >= 45
     if reports is not None:
         gauged = reports.str.contains(r"\b(?:A[O0]2A?|P\d{4})\b") & ~reports.str.contains(r"\bPNO\b")
         amounts = amounts.fillna(0.0).where(gauged)
         late &= ~reports.str.contains(r"^SPECI|MADISHF")
-    counts = pd.DataFrame({"station": readings["station"], "minute": minutes})[late].value_counts(sort=False)
-    usual = (
-        counts.sort_index()
-        .sort_values(ascending=False, kind="stable")
-        .reset_index()
-        .drop_duplicates("station")
-    )
-    return amounts.where(late & (minutes == readings["station"].map(usual.set_index("station")["minute"])))
+    counts = minutes[late].groupby([stations, minutes]).transform("size")
+    # The routine report's minute is the one that a station uses most; of two such, the earlier.
+    usual = minutes[late][counts == counts.groupby(stations).transform("max")]
+    return amounts.where(late & (minutes == stations.map(usual.groupby(stations).min())))
 
 
 def _decoded(reports: "pd.Series[str]") -> pd.DataFrame:

@@ -70,6 +70,8 @@ _FILLERS = re.compile(
     r"\b(avg|average|mean|smp|sample|(s |d1 )?wv[tc]|inst|current|sensor|probe|lane|no|at"
     r"|\d+(\.\d+)? ?(m|cm|in|ft|min))\b"
 )
+_WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z]{2})(?=\d)|(?<=\dm)(?=[A-Z])")
+"""The last is after a height: Spd80mS is a speed at 80 m on the south side, and states no m/s."""
 _BRACKETS = re.compile(r"[(\[{]([^)\]}]*)[)\]}]")
 _BARE_MULTIPLE = re.compile(rf"[ _,]+(?:in )?((?:{FACTOR})(?! ?c?m\b)[^()\[\]{{}}]*)$", re.IGNORECASE)
 _ZONE_WORDS = re.compile(r"utc|gmt|zulu|local|lst")
@@ -139,7 +141,7 @@ def _qualifies(bracket: str) -> bool:
 def _words(text: str) -> tuple[str, list[str]]:
     """The name in lower-case words, and what stood in brackets."""
     text = _BARE_MULTIPLE.sub(r"(\1)", unicodedata.normalize("NFKC", text))
-    words = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Za-z]{2})(?=\d)", " ", _BRACKETS.sub(" ", text)).lower()
+    words = _WORD_BREAK.sub(" ", _BRACKETS.sub(" ", text)).lower()
     return re.sub(r"[^\w/%°]+|_", " ", words).strip(), _BRACKETS.findall(text)
 
 

@@ -14,9 +14,9 @@ from rwis.sources.columns.cells import autumn
 from rwis.sources.columns.cells.numbers import Numbers
 from rwis.sources.columns.cells.texts import distinct, free_text, left_out
 from rwis.sources.columns.cells.times import Clock, Micros
-from rwis.sources.columns.layout import STATION_FACTS, Layout
-from rwis.sources.columns.stations import station_facts
-from rwis.sources.columns.values import check_counter, count_repeats, readings_table
+from rwis.sources.columns.layout import Layout
+from rwis.sources.columns.stations import STATION_FACTS, station_facts
+from rwis.sources.columns.values import check_counter, readings_table
 from rwis.sources.columns.wrong_units import check_settled, check_values
 from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.mapping import Mapping
@@ -35,18 +35,15 @@ class Reader:
         self.agreed_units = agreed_units
         self.layout = Layout(table, mapping)
         self.mapping = mapping
-        order = mapping.date_order or (self.layout.dialect and self.layout.dialect.date_order)
-        self.clock = Clock(
-            mapping.model_copy(update={"date_order": order}), self.layout.zone()[0], self.layout.all_times
-        )
+        order = mapping.date_order or (self.layout.dialect.date_order if self.layout.dialect else None)
+        self.clock = Clock(mapping.time_format, order, self.layout.zone()[0], self.layout.all_times)
         self.numbers = Numbers(mapping.decimal, table.delimiter)
         self.rows = self.rows_met = 0
 
     def batches(self) -> Iterator[Batch]:
         """At least one. Rows in a repeated hour come last, when all of that hour has been seen."""
         held: list[Chunk] = []
-        direction, earlier = 0, None
-        unread = Skipped()
+        direction, starts, unread = 0, list[int](), Skipped()
         for chunk in self.layout.table.chunks(self.layout.places):
             self.rows_met += len(chunk) + chunk.skipped.rows
             ids, cells = self.layout.stations(chunk), self.layout.times(chunk)
@@ -61,15 +58,10 @@ class Reader:
                 chunk.skipped.extend(left_out(filled & ~usable, cells, chunk.lines, "", reason))
                 usable = usable & filled
             repeated = usable & (times.first != times.second)
-            if (usable & ~repeated).any():
-                time = times.first[(usable & ~repeated).argmax()]
-                direction, earlier = (
-                    direction + (0 if earlier is None else int(np.sign(time - earlier))),
-                    time,
-                )
+            usable = usable & ~repeated
+            starts += times.first[usable][:1].tolist()
             if repeated.any():
-                held.append(chunk.take(np.flatnonzero(repeated)))
-                usable = usable & ~repeated
+                held.append(chunk.filter(repeated))
                 direction += autumn.direction(distinct(ids)[1][usable], times.first[usable])
             if not (self.rows or held or usable.any()):
                 unread.extend(chunk.skipped)
@@ -78,15 +70,11 @@ class Reader:
                 continue
             chunk.skipped.extend(unread)
             unread = Skipped()
-            if usable.all():
-                yield self._batch(chunk, ids, times.first)
-            else:
-                kept = np.flatnonzero(usable)
-                yield self._batch(chunk.take(kept), ids.take(kept), times.first[kept])
+            yield self._batch(chunk, ids, times.first, usable)
         if unread:
             raise InputError(f"no row can be read; {unread.first()[0]}".replace(", whole row", ""))
         if held:
-            yield self._repeated_hour(join_chunks(held), direction >= 0)
+            yield self._repeated_hour(join_chunks(held), direction + np.sign(np.diff(starts)).sum() >= 0)
         elif not self.rows:
             yield Batch(no_readings(), understood=self.layout.understood(self.clock.used_zone))
         if self.layout.long and self.rows and not self.layout.sensors:
@@ -104,24 +92,22 @@ class Reader:
             for columns in ([ids, *variables], chunk.cells.values())
         )
         passes = autumn.passes(series, times.first, contents, forwards)
-        if self.mapping.repeated_hour:
-            passes[passes == autumn.UNKNOWN] = (
-                autumn.FIRST if self.mapping.repeated_hour == "first" else autumn.SECOND
-            )
+        if which := self.mapping.repeated_hour:
+            passes[passes == autumn.UNKNOWN] = autumn.FIRST if which == "first" else autumn.SECOND
         chunk.skipped = left_out(passes == autumn.UNKNOWN, cells, chunk.lines, "", _REPEATED)
-        kept = np.flatnonzero(passes != autumn.UNKNOWN)
         instants = np.where(passes == autumn.SECOND, times.second, times.first)
-        return self._batch(chunk.take(kept), ids.take(kept), instants[kept])
+        return self._batch(chunk, ids, instants, passes != autumn.UNKNOWN)
 
-    def _batch(self, chunk: Chunk, ids: Cells, times: Micros) -> Batch:
+    def _batch(self, chunk: Chunk, ids: Cells, times: Micros, usable: Mask) -> Batch:
+        if not usable.all():
+            chunk, ids, times = chunk.filter(usable), ids.filter(usable), times[usable]
         layout, dialect = self.layout, self.layout.dialect
         keys = {"station": ids, "time": pa.array(times, pa.timestamp("us", "UTC"))}
         first = not self.rows
         if first:
             check_counter(layout, ids)
-        count_repeats(layout, chunk, keys, first)
         self.rows += len(chunk)
-        readings = readings_table(layout, self.numbers, chunk, keys)
+        readings = readings_table(layout, self.numbers, chunk, keys, first)
         check_settled(readings, layout.sensors)
         if not layout.table.fixed_units:
             check_values(readings, layout.sensors, alone=first and not self.agreed_units)
@@ -145,14 +131,12 @@ class Reader:
         return Batch(readings, stations, chunk.skipped, understood, done=chunk.done, depths=depths)
 
     def _stations(self, chunk: Chunk, ids: Cells) -> pd.DataFrame | None:
-        kind = self.layout.dialect.kind if self.layout.dialect else None
-        if not len(chunk) or not (kind or self.layout.roles.keys() & set(STATION_FACTS)):
-            return None if self.layout.described is None else self.layout.described.copy()
-        places = distinct(ids)[1]
-        last = len(places) - 1 - np.unique(places[::-1], return_index=True)[1]
-        stations = station_facts(
-            self.layout.header, chunk.take(last), ids.take(last), self.numbers, self.mapping
-        )
+        layout = self.layout
+        kind = layout.dialect.kind if layout.dialect else None
+        if not len(chunk) or not (kind or layout.roles.keys() & set(STATION_FACTS)):
+            return None if layout.described is None else layout.described.copy()
+        last = ~ids.to_pandas().duplicated(keep="last").to_numpy()
+        stations = station_facts(layout.header, chunk.filter(last), ids.filter(last), self.numbers)
         return stations.fillna({"kind": kind}) if kind else stations
 
 

@@ -8,17 +8,9 @@ import pyarrow as pa
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.batch import Batch, Skipped, Spellings, Understood, no_readings, prefixed
+from rwis.sources.batch import Batch, Spellings, Understood, no_readings, prefixed
 from rwis.sources.columns.cells.numbers import Numbers, plain_number
-from rwis.sources.columns.cells.texts import (
-    MISSING,
-    distinct,
-    free_text,
-    left_out,
-    plain_words,
-    spread,
-    station_ids,
-)
+from rwis.sources.columns.cells.texts import MISSING, by_text, free_text, left_out, plain_words, station_ids
 from rwis.sources.columns.header import Header, OtherTableError, read_header
 from rwis.sources.columns.names import measured, unit_in
 from rwis.sources.columns.units import conversion, unit_name
@@ -27,10 +19,10 @@ from rwis.sources.files.table import Cells, Chunk, Table, join_chunks
 from rwis.sources.mapping import Shape
 from rwis.weather.stations import NUMBER_COLUMNS, TEXT_COLUMNS
 
+STATION_FACTS = ("name", "lat", "lon", "elevation", "kind", "district", "route", "milepost")
 _RANGES = {"lat": (-90, 90), "lon": (-180, 360), "elevation": (-450, 6500), "milepost": (-1e5, 1e5)}
-_KINDS = dict.fromkeys(["rwis", "ess", "road"], "rwis") | dict.fromkeys(
-    ["awos", "asos", "metar", "airport"], "awos"
-)
+_KINDS = {"rwis": ("rwis", "ess", "road"), "awos": ("awos", "asos", "metar", "airport")}
+_KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words}
 _ANGLE = re.compile(r"([NSEW]?) ?(-?[\d.,]+)(?:[°º ] ?(?:([\d.,]+)['′] ?(?:([\d.,]+)[\"″])?)?)? ?([NSEW]?)")
 
 
@@ -41,31 +33,23 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
         raise OtherTableError(header.lacks("the station's id", "station", "stations.columns"))
     if "time" in header.places and any(map(measured, header.places)) and "lat" not in header.places:
         raise OtherTableError("this holds readings, not a list of stations")
-    roles = {
-        role: at for role, at in header.places.items() if role in ("station", *TEXT_COLUMNS, *NUMBER_COLUMNS)
-    }
+    roles = {role: at for role, at in header.places.items() if role in ("station", *STATION_FACTS)}
     network = [place for place, name in enumerate(table.header) if name.lower() in ("network", "iem_network")]
-    chunks, skipped = [], Skipped()
+    chunks = []
     for chunk in table.chunks([*roles.values(), *network]):
         chunks.append(chunk)
-        skipped.extend(chunk.skipped)
-        limits.within(
-            sum(map(len, chunks)), limits.STATIONS, "stations", "check that this is the stations file"
-        )
+        limits.within(sum(map(len, chunks)), limits.STATIONS, "stations", "is this the stations file?")
     if not sum(map(len, chunks)):
         raise InputError("there are no stations under the header")
     chunk = join_chunks(chunks)
-    chunk.skipped = skipped
-    ids = station_ids(chunk.cells[roles["station"]], Spellings())
+    cells = chunk.cells[roles["station"]]
+    ids = station_ids(cells, Spellings())
     named = ids.to_pandas()
     nameless = (named.isna() | named.str.fullmatch(r"(?i)(grand )?totals?:?|sum|```.*")).to_numpy()
-    filled = np.any([free_text(cells).is_valid() for cells in chunk.cells.values()], axis=0)
-    skipped.extend(
-        left_out(nameless & filled, chunk.cells[roles["station"]], chunk.lines, "", "is not a station id")
-    )
-    kept = np.flatnonzero(~nameless)
-    chunk = chunk.take(kept)
-    stations = station_facts(header, chunk, ids.take(kept), Numbers(shape.decimal, table.delimiter), shape)
+    filled = np.any([free_text(column).is_valid() for column in chunk.cells.values()], axis=0)
+    chunk.skipped.extend(left_out(nameless & filled, cells, chunk.lines, "", "is not a station id"))
+    chunk = chunk.filter(~nameless)
+    stations = station_facts(header, chunk, ids.filter(~nameless), Numbers(shape.decimal, table.delimiter))
     if network:
         # IEM's station lists have no kind, but name its airport networks XX_ASOS.
         airports = free_text(chunk.cells[network[0]]).to_pandas().str.endswith("_ASOS")
@@ -77,29 +61,21 @@ def table_stations(table: Table, shape: Shape, prefix: str | None) -> Batch:
     unused = [name for name in table.header if name and name not in columns and not shape.rule(name)]
     notes = list(table.notes)
     if unplaced := int((stations["lat"].isna() | stations["lon"].isna()).sum()):
-        notes.append(
-            f"Stations with no position, which get only the checks that need no neighbour: {unplaced}."
-        )
-    return Batch(no_readings(), stations, skipped, Understood(table.format, columns, unused, notes))
+        notes.append(f"Stations with no position get only the checks that need no neighbour: {unplaced}.")
+    return Batch(no_readings(), stations, chunk.skipped, Understood(table.format, columns, unused, notes))
 
 
-def station_facts(header: Header, chunk: Chunk, ids: Cells, numbers: Numbers, shape: Shape) -> pd.DataFrame:
+def station_facts(header: Header, chunk: Chunk, ids: Cells, numbers: Numbers) -> pd.DataFrame:
     """A stations table, row for row, null where unknown. Bad cells go to the chunk's account."""
     facts = {"station": ids} | {role: pa.nulls(len(chunk), pa.large_string()) for role in TEXT_COLUMNS}
     facts |= {role: pa.nulls(len(chunk), pa.float64()) for role in NUMBER_COLUMNS}
-    given = {
-        role: chunk.cells[header.places[role]]
-        for role in facts
-        if role in header.places and role != "station"
-    }
+    given = {role: chunk.cells[header.places[role]] for role in STATION_FACTS if role in header.places}
     numbers.learn(given[role] for role in NUMBER_COLUMNS if role in given)
     for role, cells in given.items():
-        name, rule = header.name(role), header.rules[role]
+        name, rule, shape = header.name(role), header.rules[role], header.shape
         if role in NUMBER_COLUMNS:
-            angle = role in ("lat", "lon")
-            values, bad = numbers.read(
-                cells, chunk.lines, (*shape.missing, *rule.missing), _degrees if angle else None
-            )
+            degrees = _degrees if role in ("lat", "lon") else None
+            values, bad = numbers.read(cells, chunk.lines, (*shape.missing, *rule.missing), degrees)
             if role == "elevation" and np.isfinite(values).any():
                 unit = rule.unit or header.units[header.places[role]].strip("()[]") or unit_in(name, "m")
                 unit = unit or shape.units.get("elevation") or ("m" if name == role else "")
@@ -110,13 +86,10 @@ def station_facts(header: Header, chunk: Chunk, ids: Cells, numbers: Numbers, sh
             values = values * rule.scale
             bad |= (values < _RANGES[role][0]) | (values > _RANGES[role][1])
             facts[role] = pa.array(np.where((role == "lon") & (values > 180), values - 360, values), mask=bad)
-            reason = "is not in degrees" if angle else f"is not a possible {role}"
+            reason = "is not in degrees" if degrees else f"is not a possible {role}"
         elif role == "kind":
-            texts, places = distinct(cells)
-            facts[role] = spread([_KINDS.get(plain_words(text)) for text in texts], places)
-            bad = np.array(
-                [plain_words(text) not in _KINDS and text.casefold() not in MISSING for text in texts]
-            )[places]
+            facts[role] = by_text(cells, lambda text: _KIND_OF.get(plain_words(text)))
+            bad = np.asarray(facts[role].is_null()) & np.asarray(free_text(cells, MISSING).is_valid())
             reason = "is neither rwis nor awos"
         else:
             facts[role] = free_text(cells)

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from functools import cache, lru_cache
-from typing import Any
+from contextlib import suppress
+from functools import lru_cache
+from typing import Literal
 
 from rwis.errors import InputError
 
@@ -44,7 +45,11 @@ _NAMES = {
     stored: {spelling: name for name, spellings in units.items() for spelling in spellings.split()}
     for stored, units in _SPELLINGS.items()
 }
-QUANTITIES = {
+Quantity = Literal[
+    "temperature", "wind", "pressure", "visibility", "precipitation", "direction", "humidity",
+    "grip", "elevation",
+]  # fmt: skip
+QUANTITIES: dict[str, Quantity] = {
     "°C": "temperature", "m/s": "wind", "hPa": "pressure", "m": "visibility", "mm/h": "precipitation",
     "°": "direction", "%": "humidity", "": "grip",
 }  # fmt: skip
@@ -76,28 +81,18 @@ def unit_name(text: str, stored: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def conversion(name: str, stored: str) -> tuple[float, float]:
+def conversion(name: str | None, stored: str) -> tuple[float, float]:
     """The factor and then the offset that turn a value in this unit into the stored one."""
+    target = next(iter(_SPELLINGS[stored]))
+    if name is None or name == target:
+        return 1.0, 0.0
     if scaled := re.fullmatch(r"(0\.0?1|10) (\D.*)", name):
         factor, offset = conversion(scaled[2], stored)
         return float(scaled[1]) * factor, offset
-    target = next(iter(_SPELLINGS[stored]))
-    if name == target:
-        return 1.0, 0.0
-    import pint
+    import pint  # It takes about half a second to load, which a file in stored units never pays.
 
-    try:
+    with suppress(pint.PintError, ValueError, TypeError):
         if _EXPRESSION.fullmatch(name):
-            zero, far = (float(_registry().Quantity(value, name).m_as(target)) for value in (0.0, 1000.0))
+            zero, far = (float(pint.Quantity(value, name).m_as(target)) for value in (0.0, 1000.0))
             return (far - zero) / 1000, zero
-    except (pint.PintError, ValueError, TypeError):
-        pass
     raise InputError(f"{name[:40]!r} is not a unit that converts to {stored or 'a plain number'}")
-
-
-@cache
-def _registry() -> Any:
-    """Loading Pint takes about half a second, which a file in stored units never pays."""
-    import pint
-
-    return pint.UnitRegistry()

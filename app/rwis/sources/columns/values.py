@@ -1,5 +1,8 @@
 """A chunk's values as the columns of a readings table, from a wide table or a long one."""
 
+from collections.abc import Iterator
+from typing import cast
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,55 +15,50 @@ from rwis.sources.columns.cells.texts import MISSING, distinct, left_out
 from rwis.sources.columns.layout import Layout
 from rwis.sources.files.table import Cells, Chunk
 
+Numbering = NDArray[np.int64]
+"""For each row a number that equal rows share, counting from 0 in the order met."""
 
-def readings_table(layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells]) -> pd.DataFrame:
-    """`keys` holds each row's station and time. Bad cells go to the chunk's account."""
-    numeric = (
-        [layout.roles["value"]] if layout.long else [at for at, c in layout.columns.items() if c.numeric]
-    )
+
+def readings_table(
+    layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells], first: bool
+) -> pd.DataFrame:
+    """`keys` holds each row's station and time. Bad cells and overruled rows go to the chunk's account."""
+    samples = _shared_numbers(np.zeros(len(chunk), np.int64), *keys.values())
+    _count_repeats(layout, chunk, samples, first)
+    numeric = [layout.roles["value"]] if layout.long else [n for n, c in layout.columns.items() if c.numeric]
     numbers.learn(chunk.cells[place] for place in numeric)
-    columns = (_long if layout.long else _wide)(layout, numbers, chunk, keys)
-    readings: pd.DataFrame = pa.table(columns).to_pandas(use_threads=False)
-    return readings
+    found, columns = dict(keys), _wide(layout, numbers, chunk)
+    if layout.long:
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(samples), prepend=-1))
+        found = {name: cells.take(firsts) for name, cells in keys.items()}
+        columns = _long(layout, numbers, chunk, samples)
+    for name, cells in columns:
+        found[name] = pc.coalesce(cells, found[name]) if name in found else cells
+    return cast(pd.DataFrame, pa.table(found).to_pandas(use_threads=False))
 
 
-def _wide(layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells]) -> dict[str, Cells]:
-    found = dict(keys)
+def _wide(layout: Layout, numbers: Numbers, chunk: Chunk) -> Iterator[tuple[str, Cells]]:
     # A file's own `_text` column comes after its sensor's, and overrides the wording found there.
-    for place, column in sorted(
-        layout.columns.items(), key=lambda entry: entry[1].rule.to.endswith(("_text", "_error"))
-    ):
-        values, skipped = column.read(chunk.cells[place], chunk.lines, numbers)
-        chunk.skipped.extend(skipped)
-        for name, cells in values.items():
-            found[name] = pc.coalesce(cells, found[name]) if name in found else cells
-    return found
+    for place in sorted(layout.columns, key=lambda at: layout.columns[at].is_text):
+        yield from layout.columns[place].read(chunk.cells[place], chunk.lines, numbers, chunk.skipped).items()
 
 
-def _long(layout: Layout, numbers: Numbers, chunk: Chunk, keys: dict[str, Cells]) -> dict[str, Cells]:
-    roles = layout.roles
-    names, name_places = distinct(chunk.cells[roles["variable"]])
-    units, unit_places = distinct(
-        chunk.cells[roles["unit"]] if "unit" in roles else pa.nulls(len(chunk), pa.string())
-    )
+def _long(layout: Layout, numbers: Numbers, chunk: Chunk, samples: Numbering) -> Iterator[tuple[str, Cells]]:
+    cells = {role: chunk.cells[place] for role, place in layout.roles.items()}
+    names, name_places = distinct(cells["variable"])
+    units, unit_places = distinct(cells.get("unit", pa.nulls(len(chunk), pa.string())))
     kinds, pairs = pd.factorize(name_places.astype(np.int64) * len(units) + unit_places)
     columns = layout.columns_named([(names[pair // len(units)], units[pair % len(units)]) for pair in pairs])
-    targets = _row_numbers(keys["station"], keys["time"])
-    firsts = np.unique(targets, return_index=True)[1]
-    found = {name: cells.take(firsts) for name, cells in keys.items()}
     for kind, column in enumerate(columns):
         if column is None:
             continue
         rows = np.flatnonzero(kinds == kind)
-        values, skipped = column.read(chunk.cells[roles["value"]].take(rows), chunk.lines[rows], numbers)
-        chunk.skipped.extend(skipped)
-        for name, cells in values.items():
-            valid = np.flatnonzero(cells.is_valid().to_numpy(zero_copy_only=False))
-            source = np.full(len(firsts), -1)
-            np.maximum.at(source, targets[rows[valid]], valid)
-            placed = cells.take(pa.array(source, mask=source < 0))
-            found[name] = pc.coalesce(placed, found[name]) if name in found else placed
-    return found
+        read = column.read(cells["value"].take(rows), chunk.lines[rows], numbers, chunk.skipped)
+        for name, values in read.items():
+            valid = np.flatnonzero(values.is_valid().to_numpy(zero_copy_only=False))
+            source = np.full(samples.max() + 1, -1)
+            np.maximum.at(source, samples[rows[valid]], valid)
+            yield name, values.take(pa.array(source, mask=source < 0))
 
 
 def check_counter(layout: Layout, ids: Cells) -> None:
@@ -75,10 +73,10 @@ def check_counter(layout: Layout, ids: Cells) -> None:
             )
 
 
-def count_repeats(layout: Layout, chunk: Chunk, keys: dict[str, Cells], first: bool) -> None:
+def _count_repeats(layout: Layout, chunk: Chunk, samples: Numbering, first: bool) -> None:
     """A few rows may correct others. If most do, a column that tells them apart has been missed."""
     roles = layout.roles
-    rows = _row_numbers(*keys.values(), *([chunk.cells[roles["variable"]]] if layout.long else []))
+    rows = _shared_numbers(samples, chunk.cells[roles["variable"]]) if layout.long else samples
     count = rows.max(initial=-1) + 1
     if count == len(rows):
         return
@@ -100,10 +98,9 @@ def count_repeats(layout: Layout, chunk: Chunk, keys: dict[str, Cells], first: b
     chunk.skipped.extend(left_out(replaced, layout.times(chunk), chunk.lines, "", reason))
 
 
-def _row_numbers(*columns: Cells) -> NDArray[np.int64]:
-    """A number that equal rows share, counting from 0 in the order met."""
-    numbers = np.zeros(len(columns[0]), np.int64)
+def _shared_numbers(numbers: Numbering, *columns: Cells) -> Numbering:
+    """Splits the rows that share a number by these columns."""
     for cells in columns:
         encoded = cells.dictionary_encode(null_encoding="encode")
-        numbers = pd.factorize(numbers * len(encoded.dictionary) + encoded.indices.to_numpy())[0]
-    return numbers
+        numbers = numbers * len(encoded.dictionary) + encoded.indices.to_numpy()
+    return pd.factorize(numbers)[0]

@@ -9,12 +9,10 @@ import pandas as pd
 
 from rwis.errors import TooLargeError
 from rwis.sources.batch import Batch, join_stations
-from rwis.sources.columns.readings import Reader
 from rwis.sources.feeds.feed import Feed
 from rwis.sources.feeds.http import Provider, from_json, stamp
 from rwis.sources.feeds.settings import MetarSettings
-from rwis.sources.files.records import Record, record_table
-from rwis.sources.mapping import Mapping
+from rwis.sources.files.table import Record, record_table
 
 RECORD_CAP = 400
 """A reply stops at so many reports, and does not say that it did."""
@@ -49,11 +47,8 @@ class MetarFeed(Feed[MetarSettings]):
                 hours = ceil((end - since) / _HOUR)
                 reports = [report for area in areas for report in self._reports(service, area, end, hours)]
                 unique = {(report["obsTime"], report["icaoId"]): report for report in reversed(reports)}
-                wanted = [
-                    unique[key] for key in sorted(unique) if since.timestamp() <= key[0] < end.timestamp()
-                ]
-                table = record_table("JSON", wanted, _FIELDS)
-                batch = next(Reader(table, Mapping(prefix=self.settings.prefix, decimal=".")).batches())
+                keys = sorted(key for key in unique if since.timestamp() <= key[0] < end.timestamp())
+                batch = next(self.batches_of(record_table("JSON", [unique[key] for key in keys], _FIELDS)))
                 if batch.stations is not None:
                     batch.stations["source"] = self.name
                 batch.until = since = end
@@ -61,22 +56,16 @@ class MetarFeed(Feed[MetarSettings]):
 
     def _reports(self, service: Provider, area: _Area, end: datetime, hours: int) -> list[Record]:
         """A full reply may be a cut one, so it is asked for again in halves: of time, then of the area."""
-        selection = "bbox" if self.settings.bbox else "ids"
-        query = {
-            selection: ",".join(map(str, area)),
-            "format": "json",
-            "date": stamp(end),
-            "hours": str(hours),
-        }
-        reports = service.get(f"{self.settings.url.rstrip('/')}/api/data/metar", from_json(_checked), query)
+        query = {"bbox" if self.settings.bbox else "ids": ",".join(map(str, area))}
+        query |= {"format": "json", "date": stamp(end), "hours": str(hours)}
+        reports = service.fetch(f"{self.settings.url}/api/data/metar", from_json(_checked), query)
         if len(reports) < RECORD_CAP:
             return reports
-        if hours > 1:
-            late = hours // 2
-            return self._reports(service, area, end, late) + self._reports(
-                service, area, end - late * _HOUR, hours - late
-            )
-        return [report for half in _halves(area) for report in self._reports(service, half, end, hours)]
+        if late := hours // 2:
+            halves = [(area, end, late), (area, end - late * _HOUR, hours - late)]
+        else:
+            halves = [(half, end, hours) for half in _halves(area)]
+        return [report for half in halves for report in self._reports(service, *half)]
 
 
 def _checked(reply: Any) -> list[Record]:
@@ -94,6 +83,4 @@ def _halves(area: _Area) -> list[_Area]:
         case (str(), str(), *_):
             ids = tuple(map(str, area))
             return [ids[: len(ids) // 2], ids[len(ids) // 2 :]]
-    raise TooLargeError(
-        f"one place has {RECORD_CAP} or more reports in an hour, which is all that a reply holds"
-    )
+    raise TooLargeError(f"one place has {RECORD_CAP} or more reports in an hour, all that a reply holds")

@@ -7,14 +7,12 @@ import pandas as pd
 
 from rwis.errors import InputError
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.columns.readings import Reader
 from rwis.sources.columns.stations import table_stations
 from rwis.sources.feeds.feed import Feed
 from rwis.sources.feeds.http import PassingError, Provider
 from rwis.sources.feeds.settings import DatexSettings
 from rwis.sources.files.datex import NotDatexError, datex_table
 from rwis.sources.files.table import Table
-from rwis.sources.mapping import Mapping
 from rwis.weather.stations import station_table
 
 
@@ -26,14 +24,14 @@ class DatexFeed(Feed[DatexSettings]):
             return station_table()
         if "time" in table.header and "lat" not in table.header:
             raise InputError("sites_url gives measured data, not a site table")
-        stations = table_stations(table, Mapping(decimal="."), self.settings.prefix).stations
+        stations = table_stations(table, self.mapping, self.settings.prefix).stations
         return station_table() if stations is None else stations.assign(source=self.name)
 
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         if table := self._get(self.settings.url):
             if "time" not in table.header:
                 raise InputError("url gives a site table, not measured data; that belongs in sites_url")
-            yield from Reader(table, Mapping(prefix=self.settings.prefix, decimal=".")).batches()
+            yield from self.batches_of(table)
         yield Batch(no_readings(), until=until)
 
     def _get(self, url: str) -> Table | None:
@@ -45,4 +43,4 @@ class DatexFeed(Feed[DatexSettings]):
 
         user, password = self.settings.username, self.settings.password.get_secret_value()
         with Provider(self, auth=(user, password) if user else None) as publisher:
-            return publisher.get(url, parse)
+            return publisher.fetch(url, parse)

@@ -3,19 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from rwis.errors import RwisError
 from rwis.sources.batch import Batch, no_readings
-from rwis.sources.columns.readings import Reader
 from rwis.sources.feeds.feed import Feed
-from rwis.sources.feeds.geojson import feature_stations
 from rwis.sources.feeds.http import Provider, from_json, stamp
 from rwis.sources.feeds.settings import DigitrafficSettings
-from rwis.sources.files.records import Record, record_table
-from rwis.sources.mapping import Mapping
+from rwis.sources.files.table import Record, record_table
 from rwis.weather.variables import ERROR_SUFFIX
 
 # By sensor id, since the names have changed over the years.
@@ -39,7 +36,9 @@ _CODES = {
     25: dict(enumerate(_FORMS, 7)),
 } | {sensor: dict(enumerate(_ROAD)) for sensor, name in _SENSORS.items() if name.startswith("surface_state")}
 _VISIBILITY_KM = 26
-_HEADERS = {"Digitraffic-User": "rwis-monitor"}
+_PATH = "/api/weather/v2/stations"
+_NO_VALUES = b'{"sensorValues": []}'
+_COLUMNS = ("station", "time", "air_temp")
 _KEPT = timedelta(hours=24)
 _STATIONS_PER_BATCH = 50
 _FAILURES_IN_A_ROW = 3
@@ -48,16 +47,9 @@ _FAILURES_IN_A_ROW = 3
 class DigitrafficFeed(Feed[DigitrafficSettings]):
     overlap = timedelta(hours=1)
     history = _KEPT
-
-    def __init__(self, settings: DigitrafficSettings) -> None:
-        super().__init__(settings)
-        self.url = settings.url.rstrip("/") + "/api/weather/v2/stations"
+    headers: ClassVar = {"Digitraffic-User": "rwis-monitor"}
 
     def stations(self) -> pd.DataFrame:
-        with Provider(self, _HEADERS) as service:
-            return self._stations(service, self.settings.prefix)
-
-    def _stations(self, service: Provider, prefix: str | None) -> pd.DataFrame:
         def read(reply: Any) -> pd.DataFrame:
             features = [
                 feature
@@ -65,36 +57,30 @@ class DigitrafficFeed(Feed[DigitrafficSettings]):
                 if feature["properties"].get("collectionStatus") != "REMOVED_PERMANENTLY"
                 and (not self.settings.stations or feature["id"] in self.settings.stations)
             ]
-            return feature_stations(
-                features, lambda properties: {"name": properties.get("name")}, self.name, prefix
-            )
+            return self.stations_of(features, lambda properties: {"name": properties.get("name")})
 
-        return service.get(self.url, from_json(read))
+        with Provider(self) as service:
+            return service.fetch(self.settings.url + _PATH, from_json(read))
 
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         """History comes one station at a time, so only the last batch moves the watermark."""
         since = max(since, datetime.now(UTC) - _KEPT + timedelta(minutes=1))
         query = {"from": stamp(since), "to": stamp(until)}
-        mapping = Mapping(prefix=self.settings.prefix, decimal=".")
+        ids = [station.rpartition(":")[2] for station in self.stations()["station"]] if since < until else []
         failure: RwisError | None = None
+        records: list[Record] = []
         failures = 0
-        with Provider(self, _HEADERS) as service:
-            ids = self._stations(service, None)["station"].tolist() if since < until else []
-            for first in range(0, len(ids), _STATIONS_PER_BATCH):
-                records: list[Record] = []
-                for station in ids[first : first + _STATIONS_PER_BATCH]:
-                    try:
-                        url = f"{self.url}/{int(station)}/data/history"
-                        records += service.get(
-                            url, from_json(station_records), query, absent=b'{"sensorValues": []}'
-                        )
-                        failures = 0
-                    except RwisError as error:
-                        failure, failures = type(error)(f"station {station}: {error}"), failures + 1
-                        if failures == _FAILURES_IN_A_ROW:
-                            break
-                table = record_table("JSON", records, ["station", "time", "air_temp"], fixed_units=True)
-                yield from Reader(table, mapping).batches()
+        with Provider(self) as service:
+            for count, station in enumerate(ids, 1):
+                url = f"{self.settings.url}{_PATH}/{int(station)}/data/history"
+                try:
+                    records += service.fetch(url, from_json(station_records), query, _NO_VALUES)
+                    failures = 0
+                except RwisError as error:
+                    failure, failures = type(error)(f"station {station}: {error}"), failures + 1
+                if count % _STATIONS_PER_BATCH == 0 or count == len(ids) or failures == _FAILURES_IN_A_ROW:
+                    yield from self.batches_of(record_table("JSON", records, _COLUMNS, fixed_units=True))
+                    records = []
                 if failures == _FAILURES_IN_A_ROW:
                     break
         if failure:

@@ -66,9 +66,7 @@ class FolderFeed(_ExportFeed[FolderSettings]):
     def _read_through(self, path: Path, mapping: Mapping, deaths: int) -> None:
         """A file that is refused halfway must leave nothing behind, so it is first read to no effect."""
         if deaths >= _DEATHS:
-            raise InputError(
-                f"{path} is set aside until it changes: the worker died {deaths} times reading it"
-            )
+            raise InputError(f"{path} is set aside until it changes: it killed the worker {deaths} times")
         note = self.notes["unread"][str(path)] = [_changed(path).isoformat(), deaths + 1]
         self.keep_notes()
         try:
@@ -89,7 +87,7 @@ class UrlFeed(_ExportFeed[UrlSettings]):
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         mapping = self._mapping()
         with Provider(self) as vendor:
-            body = vendor.get(self.settings.url, bytes)
+            body = vendor.fetch(self.settings.url, bytes)
         # As a list, so that a file that is refused halfway leaves nothing behind.
         yield from list(read_body(body, mapping)) if body else ()
         yield Batch(no_readings(), until=until)

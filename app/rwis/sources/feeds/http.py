@@ -6,7 +6,8 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, Self, TypeVar
+from math import inf
+from typing import Any, TypeVar
 
 import httpx
 import tenacity
@@ -16,6 +17,7 @@ from rwis.sources import limits
 from rwis.sources.feeds.feed import Feed
 
 Parsed = TypeVar("Parsed")
+_Query = dict[str, str] | None
 
 _HEADERS = {"User-Agent": "rwis-monitor", "Accept-Encoding": "gzip"}
 _LONGEST_WAIT_SECONDS = 120
@@ -34,32 +36,16 @@ class PassingError(UnavailableError):
     wait_seconds = 0.0
 
 
-class Provider:
-    """A context manager for one feed's requests."""
+class Provider(httpx.Client):
+    """A client for one feed's requests."""
 
-    def __init__(
-        self, feed: Feed[Any], headers: dict[str, str] | None = None, auth: tuple[str, str] | None = None
-    ) -> None:
+    def __init__(self, feed: Feed[Any], auth: tuple[str, str] | None = None) -> None:
         self.feed, self.settings = feed, feed.settings
-        self.client = httpx.Client(
-            auth=auth,
-            headers=_HEADERS | (headers or {}),
-            timeout=self.settings.timeout_seconds,
-            follow_redirects=True,
-        )
+        headers, timeout = _HEADERS | feed.headers, self.settings.timeout_seconds
+        super().__init__(auth=auth, headers=headers, timeout=timeout, follow_redirects=True)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.client.close()
-
-    def get(
-        self,
-        url: str,
-        parse: Callable[[bytes], Parsed],
-        query: dict[str, str] | None = None,
-        absent: bytes | None = None,
+    def fetch(
+        self, url: str, parse: Callable[[bytes], Parsed], query: _Query = None, absent: bytes | None = None
     ) -> Parsed:
         """`parse` raises `PassingError` for a body worth asking for again. `absent` stands in for a 404."""
 
@@ -82,16 +68,13 @@ class Provider:
         except httpx.InvalidURL:
             raise InputError("the feed's url is malformed") from None
 
-    def _in_turn(self, host: str, url: str, query: dict[str, str] | None, absent: bytes | None) -> bytes:
+    def _in_turn(self, host: str, url: str, query: _Query, absent: bytes | None) -> bytes:
         """Feeds that share a host share its rate limit."""
         with _turns.setdefault(host, threading.Lock()):
-            if host in _last_answer:
-                time.sleep(max(0, _last_answer[host] + self.settings.pause_seconds - time.monotonic()))
+            time.sleep(max(0, _last_answer.get(host, -inf) + self.settings.pause_seconds - time.monotonic()))
             try:
-                with self.client.stream("GET", url, params=query) as reply:
-                    return (
-                        absent if absent is not None and reply.status_code == 404 else self._body(host, reply)
-                    )
+                with self.stream("GET", url, params=query) as reply:
+                    return absent if absent and reply.status_code == 404 else self._body(host, reply)
             except httpx.TimeoutException:
                 raise PassingError(f"did not answer within {self.settings.timeout_seconds:g} s") from None
             except httpx.ConnectError as error:
@@ -121,9 +104,7 @@ class Provider:
         deadline = time.monotonic() + _TIMEOUTS_PER_REPLY * self.settings.timeout_seconds
         body = bytearray()
         for part in reply.iter_bytes():
-            limits.within(
-                len(body) + len(part), limits.REPLY_BYTES, f"bytes in a reply from {host}", "ask for less"
-            )
+            limits.within(len(body) + len(part), limits.REPLY_BYTES, "bytes in a reply", "ask for less")
             body += part
             if time.monotonic() > deadline:
                 raise PassingError("sent its reply too slowly")
@@ -139,9 +120,7 @@ def from_json(read: Callable[[Any], Parsed]) -> Callable[[bytes], Parsed]:
         try:
             return read(json.loads(body or b"[]"))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise PassingError(
-                f"sent JSON that is cut short or of another shape ({type(error).__name__})"
-            ) from None
+            raise PassingError(f"sent JSON that is cut short or misshapen ({type(error).__name__})") from None
 
     return parse
 

@@ -9,10 +9,8 @@ import pandas as pd
 from rwis.errors import InputError
 from rwis.sources.batch import Batch, join_batches
 from rwis.sources.feeds.feed import Feed
-from rwis.sources.feeds.geojson import feature_stations
 from rwis.sources.feeds.http import PassingError, Provider, from_json, stamp
 from rwis.sources.feeds.settings import IemSettings, other_road_feeds
-from rwis.sources.mapping import Mapping
 from rwis.sources.read import IEM_NO_RESULTS, read_body
 
 _WINDOW = timedelta(days=5)
@@ -28,33 +26,31 @@ class _IemFeed(Feed[IemSettings]):
     overlap = timedelta(hours=6)
 
     def __init__(self, settings: IemSettings) -> None:
+        if settings.prefix is None and self.kind == "awos":
+            settings = settings.model_copy(update={"prefix": settings.network})
         super().__init__(settings)
-        self.url = settings.url.rstrip("/")
-        self.prefix = settings.network if settings.prefix is None and self.kind == "awos" else settings.prefix
         self.advice = other_road_feeds(settings.network[:2]) if self.kind == "rwis" else "Check the network"
 
     def stations(self) -> pd.DataFrame:
+        network = self.settings.network
+
         def facts(properties: Any) -> dict[str, Any]:
-            elevation = properties.get("elevation")
-            known = elevation is not None and elevation > _LOWEST_M and elevation != -99
-            return {
-                "name": properties.get("sname"),
-                "elevation": elevation if known else None,
-                "kind": self.kind,
-            }
+            metres = properties.get("elevation")
+            metres = metres if metres is not None and metres > _LOWEST_M and metres != -99 else None
+            return {"name": properties.get("sname"), "elevation": metres, "kind": self.kind}
 
         def read(reply: Any) -> pd.DataFrame:
-            features, network = reply["features"], self.settings.network
+            features = reply["features"]
             # A station that still reports has no end to its archive.
             ends = [str(feature["properties"].get("archive_end") or "9999")[:10] for feature in features]
             if not features:
                 raise InputError(f"IEM lists no stations in {network}. {self.advice}.")
             if max(ends) < f"{datetime.now(UTC) - _ABANDONED:%Y-%m-%d}":
                 raise InputError(f"IEM has had no readings in {network} since {max(ends)}. {self.advice}.")
-            return feature_stations(features, facts, self.name, self.prefix)
+            return self.stations_of(features, facts)
 
         with Provider(self) as iem:
-            return iem.get(f"{self.url}/geojson/network/{self.settings.network}.geojson", from_json(read))
+            return iem.fetch(f"{self.settings.url}/geojson/network/{network}.geojson", from_json(read))
 
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
         """A reply can stop at any line and still look whole, but it is sorted by time.
@@ -62,19 +58,14 @@ class _IemFeed(Feed[IemSettings]):
         So each request starts at the last time received, and a stretch counts as empty only when two
         replies agree that it is.
         """
-        doubted = False
+        url, doubted = f"{self.settings.url}/cgi-bin/request/{self.script}", False
         with Provider(self) as iem:
             while since < until:
                 end = min(since + _WINDOW, until)
-                query = self.query | {
-                    "network": self.settings.network,
-                    "sts": stamp(since),
-                    "ets": stamp(end),
-                }
-                batch = iem.get(f"{self.url}/cgi-bin/request/{self.script}", self._parse, query)
-                last = (
-                    min(batch.readings["time"].max().to_pydatetime(), end) if len(batch.readings) else since
-                )
+                span = {"network": self.settings.network, "sts": stamp(since), "ets": stamp(end)}
+                batch = iem.fetch(url, self._parse, self.query | span)
+                times = batch.readings["time"]
+                last = min(times.max().to_pydatetime(), end) if len(times) else since
                 # What is missing from so near the end is within the next pull's overlap.
                 at_the_end = end == until and last > since and until - last < self.overlap / 3
                 if at_the_end or (doubted and last <= since):
@@ -90,7 +81,7 @@ class _IemFeed(Feed[IemSettings]):
                 raise PassingError(f"sent something other than readings: {body[:60]!r}")
             if not body.endswith(b"\n"):
                 raise PassingError("sent a reply that is cut short")
-        return join_batches(read_body(body, Mapping(prefix=self.prefix, timezone="UTC", decimal=".")))
+        return join_batches(read_body(body, self.mapping))
 
 
 class RwisFeed(_IemFeed):

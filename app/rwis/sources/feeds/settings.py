@@ -37,6 +37,7 @@ def _divides_the_hour(minutes: int) -> int:
 
 
 Url = Annotated[str, StringConstraints(pattern=r"^https?://[^\s/]+\S*$")]
+Root = Annotated[Url, AfterValidator(lambda url: url.rstrip("/"))]
 Prefix = Annotated[str, StringConstraints(pattern=r"^[\w.-]{0,40}:?$")]
 Network = Annotated[str, StringConstraints(pattern=r"^\w{1,40}$", to_upper=True)]
 Minutes = Annotated[int, Field(ge=1, le=60), AfterValidator(_divides_the_hour)]
@@ -63,8 +64,7 @@ class CommonSettings(BaseModel):
     def _named(cls, given: object) -> object:
         if isinstance(given, dict) and not given.get("name"):
             network = given.get("network", "") if issubclass(cls, IemSettings) else ""
-            name = str(network).upper() or cls.model_fields["type"].default
-            return given | {"name": name}
+            return given | {"name": str(network).upper() or cls.model_fields["type"].default}
         return given
 
     @model_validator(mode="after")
@@ -81,7 +81,7 @@ class ArchiveSettings(CommonSettings):
 class IemSettings(ArchiveSettings):
     least_minutes = 10
     network: Network
-    url: Url = IEM_URL
+    url: Root = IEM_URL
 
 
 class IemRwisSettings(IemSettings):
@@ -102,7 +102,7 @@ class MetarSettings(CommonSettings):
     type: Literal["metar"] = "metar"
     stations: tuple[Annotated[str, StringConstraints(pattern=r"^\w{3,5}$", to_upper=True)], ...] = ()
     bbox: tuple[float, float, float, float] | None = Field(None, description="South, west, north, east.")
-    url: Url = "https://aviationweather.gov"
+    url: Root = "https://aviationweather.gov"
 
     @model_validator(mode="after")
     def _one_selection(self) -> Self:
@@ -116,7 +116,7 @@ class DigitrafficSettings(CommonSettings):
     opener = "digitraffic:DigitrafficFeed"
     type: Literal["digitraffic"] = "digitraffic"
     stations: tuple[int, ...] = Field((), description="All stations if empty.")
-    url: Url = "https://tie.digitraffic.fi"
+    url: Root = "https://tie.digitraffic.fi"
     pause_seconds: float = Field(0.2, ge=0)
 
 
@@ -131,7 +131,7 @@ class SynopticSettings(ArchiveSettings):
     network: Annotated[str, StringConstraints(pattern=r"^[\w ,!-]+$"), BeforeValidator(str)] | None = None
     stations: tuple[Annotated[str, StringConstraints(pattern=r"^[\w-]+$", to_upper=True)], ...] = ()
     kind: Literal["rwis", "awos"] = Field("rwis", description="awos makes every station a reference.")
-    url: Url = "https://api.synopticdata.com"
+    url: Root = "https://api.synopticdata.com"
     backfill_days: int = Field(0, ge=0, le=3660, description="Off by default: Synoptic meters its use.")
 
     @model_validator(mode="after")

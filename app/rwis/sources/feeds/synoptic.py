@@ -15,7 +15,7 @@ from rwis.sources.columns.stations import table_stations
 from rwis.sources.feeds.feed import Feed
 from rwis.sources.feeds.http import PassingError, Provider, from_json
 from rwis.sources.feeds.settings import SynopticSettings
-from rwis.sources.files.records import Record, record_table
+from rwis.sources.files.table import Record, record_table
 from rwis.sources.mapping import Mapping
 from rwis.weather.stations import station_table
 
@@ -50,9 +50,7 @@ class SynopticFeed(Feed[SynopticSettings]):
         if not records:
             raise InputError(f"Synoptic lists no such stations. {self.advice}.")
         self._ids = [record["station"] for record in records]
-        stations = table_stations(
-            record_table("JSON", records), Mapping(decimal="."), self.settings.prefix
-        ).stations
+        stations = table_stations(record_table("JSON", records), self.mapping, self.settings.prefix).stations
         return station_table(stations).assign(source=self.name)
 
     def readings(self, since: datetime, until: datetime) -> Iterator[Batch]:
@@ -129,8 +127,8 @@ class SynopticFeed(Feed[SynopticSettings]):
                 raise PassingError(f"failed: {said}")
             raise UnavailableError(f"Synoptic refused the request ({code}): {said}")
 
-        url = f"{self.settings.url.rstrip('/')}/v2/stations/{service}"
-        return synoptic.get(url, from_json(checked), query | {"token": token})
+        url = f"{self.settings.url}/v2/stations/{service}"
+        return synoptic.fetch(url, from_json(checked), query | {"token": token})
 
 
 def _groups(ids: list[str]) -> list[list[str]]:

@@ -13,8 +13,7 @@ from defusedxml.ElementTree import ParseError, fromstring
 
 from rwis.errors import InputError
 from rwis.sources import limits
-from rwis.sources.files.records import DEPTH, Record, record_table
-from rwis.sources.files.table import Table
+from rwis.sources.files.table import DEPTH, Record, Table, record_table
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX
 
 Indexes = dict[str, list[str]]

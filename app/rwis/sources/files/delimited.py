@@ -6,6 +6,7 @@ import io
 import zlib
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,6 @@ from rwis.sources.files.table import (
     HEAD_LINES,
     Chunk,
     Opener,
-    Table,
     familiarity,
     headed_table,
     text_chunk,
@@ -30,20 +30,18 @@ BLOCK_CHARACTERS = 4 * limits.MIB
 _DELIMITERS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 _QUOTED_LINES = 10
 """A quote that stays open for longer is a stray one."""
+_SHORT_ROWS = "Rows shorter than the header are taken to end in empty cells, as on line {}."
 
 
 class DelimitedFile:
     def __init__(self, opener: Opener, shape: Shape) -> None:
         self.opener, self.shape = opener, shape
+        self.short_rows = False
         with closing(self._blocks(2 * limits.LINE_CHARACTERS)) as blocks:
             head = next(blocks, ("", 1.0))[0].split("\n")[:HEAD_LINES]
         if not "".join(head).strip():
             raise InputError("the file is empty")
-        limits.within(max(map(len, head)), limits.LINE_CHARACTERS, "characters in a line", "check the file")
-        if head[0].count("\0") > len(head[0]) / 3:
-            raise InputError(
-                'this is not UTF-8 text; if it is UTF-16, put encoding = "utf-16-le" in a mapping file'
-            )
+        _check_line(max(map(len, head)))
 
         def fit(delimiter: str) -> tuple[int, int]:
             rows = [_split(line, delimiter) for line in head]
@@ -54,9 +52,7 @@ class DelimitedFile:
         # Spaces part the words of a title too, so only IEM's own header is taken to be split by them.
         self.delimiter = " " if head[0].startswith("station obtime ") else max(",;\t|", key=fit)
         rows = [_split(line, self.delimiter) for line in head]
-        self.table: Table = headed_table(
-            f"{_DELIMITERS[self.delimiter]}-separated text", rows, shape, self._chunks
-        )
+        self.table = headed_table(f"{_DELIMITERS[self.delimiter]}-separated text", rows, shape, self._chunks)
         self.table.delimiter = self.delimiter
 
     def _blocks(self, size: int) -> Generator[tuple[str, float], None, None]:
@@ -71,19 +67,16 @@ class DelimitedFile:
                     total = 0
                     while text := stream.read(size):
                         text += _rest_of_row(stream, text)
-                        first, total = not total, total + len(text)
-                        allowed = max(limits.UNPACK_FREE_BYTES, limits.UNPACK_RATIO * raw.tell())
-                        limits.within(
-                            total,
-                            min(allowed, limits.FILE_BYTES),
-                            "bytes once unpacked",
-                            "unpack or split it",
-                        )
-                        yield text.removeprefix("\ufeff") if first else text, raw.tell() / packed_size
-            except UnicodeError:
+                        if not total and text[:4].count("\0") == 2:
+                            raise UnicodeError  # UTF-16 without its mark decodes as UTF-8 too.
+                        total += len(text)
+                        most = max(limits.UNPACK_FREE_BYTES, limits.UNPACK_RATIO * raw.tell())
+                        limits.within(total, min(most, limits.FILE_BYTES), "bytes once unpacked", "split it")
+                        yield text.removeprefix("\ufeff"), raw.tell() / packed_size
+            except (UnicodeError, LookupError):
                 raise InputError(
                     f"this is not {self.shape.encoding} text; save it as UTF-8, or name its encoding in a "
-                    'mapping file, such as encoding = "cp1252" or encoding = "utf-16"'
+                    'mapping file, such as encoding = "cp1252", encoding = "utf-16" or encoding = "utf-16-le"'
                 ) from None
             except (EOFError, zlib.error, gzip.BadGzipFile) as error:
                 raise InputError(f"the gzip file is damaged or cut short ({error})") from None
@@ -93,15 +86,12 @@ class DelimitedFile:
         for text, done in self._blocks(BLOCK_CHARACTERS):
             if line < start:
                 *above, text = text.split("\n", start - line)
-                if len(above) < start - line:
-                    text = ""
+                text = text if len(above) == start - line else ""
                 line += len(above)
             data = text.encode()
             ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
             lengths = np.diff(ends, prepend=-1, append=len(data)) - 1
-            limits.within(
-                int(lengths.max()), limits.LINE_CHARACTERS, "characters in a line", "check the file"
-            )
+            _check_line(int(lengths.max()))
             lines = line + np.flatnonzero(lengths)
             cells = self._regular(data, places) if len(lines) else None
             if cells is not None and len(cells) == len(lines):
@@ -133,40 +123,32 @@ class DelimitedFile:
 
     def _irregular(self, texts: list[str], first: int, places: Sequence[int], done: float) -> Iterator[Chunk]:
         """Line by line, for rows of the wrong length and for cells that hold line breaks."""
-        width = len(self.table.header)
-        rows: list[list[str]] = []
-        lines: list[int] = []
+        width, at = len(self.table.header), 0
+        rows: dict[int, list[str]] = {}
         skipped = Skipped()
-        at = 0
         while at < len(texts):
             text, line = texts[at], first + at
-            row, used = _record(texts[at : at + _QUOTED_LINES], self.delimiter) if text else ([], 1)
+            row, used = _record(texts[at : at + _QUOTED_LINES], self.delimiter)
             at += used
             if row is None:
                 skipped.add(Problem(line, "", text[:60], "has a quote that is not closed"))
             elif "".join(row[width:]).strip():
                 skipped.add(Problem(line, "", text[:60], f"has {len(row)} cells, and the header {width}"))
             elif "".join(row).strip():
-                if len(row) < width and at == len(texts) and not self._short_before():
+                if len(row) < width and not self.short_rows and at < len(texts):
+                    self.short_rows = True
+                    self.table.notes.append(_SHORT_ROWS.format(line))
+                if len(row) < width and not self.short_rows:
                     skipped.add(Problem(line, "", text[:60], "is cut short"))
                 else:
-                    if len(row) < width and not self._short_before():
-                        self.table.notes.append(
-                            f"{_SHORT} are taken to end in empty cells, as on line {line}."
-                        )
-                    rows.append(row)
-                    lines.append(line)
+                    rows[line] = row
             if len(rows) == CHUNK_ROWS or at >= len(texts):
-                chunk = text_chunk(rows, lines, places, done)
-                chunk.skipped = skipped
-                yield chunk
-                rows, lines, skipped = [], [], Skipped()
-
-    def _short_before(self) -> bool:
-        return any(note.startswith(_SHORT) for note in self.table.notes)
+                yield replace(text_chunk(rows, places, done), skipped=skipped)
+                rows, skipped = {}, Skipped()
 
 
-_SHORT = "Rows shorter than the header"
+def _check_line(length: int) -> None:
+    limits.within(length, limits.LINE_CHARACTERS, "characters in a line", "check the file")
 
 
 def _rest_of_row(stream: io.TextIOBase, text: str) -> str:

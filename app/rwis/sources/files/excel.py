@@ -1,5 +1,6 @@
 """Excel workbooks: one table per sheet. A sheet is read whole, so its size is checked first."""
 
+import io
 import re
 import zipfile
 import zlib
@@ -10,10 +11,11 @@ from itertools import islice
 from typing import IO
 from xml.etree.ElementTree import Element
 
+import xlrd
 from defusedxml.ElementTree import ParseError, iterparse
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from rwis.errors import InputError
+from rwis.errors import InputError, TooLargeError
 from rwis.sources import limits
 from rwis.sources.files.table import CHUNK_ROWS, HEAD_LINES, Chunk, Opener, Table, headed_table, text_chunk
 from rwis.sources.mapping import Shape
@@ -21,12 +23,15 @@ from rwis.sources.mapping import Shape
 _CELL = re.compile(rb"""\sr=["']([A-Z]{1,7})(\d{1,10})""")
 _LEAST_CELL_BYTES = len('<c t="s"><v>0</v></c>')
 _AS_CSV = "save the sheet as CSV"
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError, ValueError)
 
 
 def excel_tables(opener: Opener, shape: Shape) -> Iterator[Table]:
     with opener() as raw:
         try:
-            _check_size(raw)
+            limits.within(raw.seek(0, 2), limits.WORKBOOK_BYTES // 4, "bytes in a workbook", _AS_CSV)
+            raw.seek(0)
+            (_check_xlsx if raw.read(2) == b"PK" else _check_xls)(raw)
             raw.seek(0)
             book = CalamineWorkbook.from_filelike(raw)
             if shape.sheet is not None and shape.sheet not in book.sheet_names:
@@ -36,23 +41,29 @@ def excel_tables(opener: Opener, shape: Shape) -> Iterator[Table]:
                 if sheet.height:
                     head = list(islice(_rows(sheet), HEAD_LINES))
                     yield headed_table(f"Excel sheet {name!r}", head, shape, partial(_chunks, sheet))
-        except (
-            CalamineError,
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            RuntimeError,
-            ParseError,
-            ValueError,
-        ) as error:
+        except _DAMAGE as error:
             raise InputError(f"this is not an Excel workbook that can be read ({error})") from None
 
 
-def _check_size(raw: IO[bytes]) -> None:
-    limits.within(raw.seek(0, 2), limits.WORKBOOK_BYTES // 4, "bytes in a workbook", _AS_CSV)
+def _check_xls(raw: IO[bytes]) -> None:
+    """Calamine fills all its sheets at once, with a copy of a text for each cell. xlrd does neither."""
     raw.seek(0)
-    if raw.read(2) != b"PK":
-        return
+    cells = text = 0
+    try:
+        options = {"on_demand": True, "ragged_rows": True, "ignore_workbook_corruption": True}
+        for sheet in xlrd.open_workbook(file_contents=raw.read(), logfile=io.StringIO(), **options):
+            cells += sheet.nrows * sheet.ncols
+            limits.within(cells, limits.SHEET_CELLS, "cells in the sheets", _AS_CSV)
+            for row in map(sheet.row_values, range(sheet.nrows)):
+                text += sum(len(cell.encode(errors="replace")) for cell in row if isinstance(cell, str))
+                limits.within(text, limits.WORKBOOK_BYTES, "bytes of text in the sheets' cells", _AS_CSV)
+    except TooLargeError:
+        raise
+    except Exception as error:  # For a damaged file, xlrd raises whatever its parser runs into.
+        raise ValueError(error) from None
+
+
+def _check_xlsx(raw: IO[bytes]) -> None:
     with zipfile.ZipFile(raw) as archive:
         if not any(name.endswith("workbook.xml") for name in archive.namelist()):
             raise InputError(
@@ -106,10 +117,9 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
 
 
 def _chunks(sheet: CalamineSheet, places: Sequence[int], start: int) -> Iterator[Chunk]:
-    rows = islice(_rows(sheet), start - 1, None)
-    while some := list(islice(rows, CHUNK_ROWS // 5)):
-        lines, start = range(start, start + len(some)), start + len(some)
-        yield text_chunk(some, lines, places, min(start / sheet.height, 1))
+    rows = islice(enumerate(_rows(sheet), 1), start - 1, None)
+    while some := dict(islice(rows, CHUNK_ROWS // 5)):
+        yield text_chunk(some, places, min(max(some) / sheet.height, 1))
 
 
 def _text(cell: object) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rwis.sources.columns.cells.numbers import plain_number
-from rwis.sources.files.records import DEPTH, Record
+from rwis.sources.files.table import DEPTH, Record
 from rwis.weather.variables import ERROR_SUFFIX
 
 

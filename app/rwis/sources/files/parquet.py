@@ -22,9 +22,7 @@ def parquet_table(opener: Opener) -> Table:
     limits.within(metadata.num_rows, limits.PARQUET_ROWS, "rows")
     for group in range(metadata.num_row_groups):
         size = metadata.row_group(group).total_byte_size
-        limits.within(
-            size, limits.ROW_GROUP_BYTES, "bytes in a row group once unpacked", "write smaller groups"
-        )
+        limits.within(size, limits.ROW_GROUP_BYTES, "bytes in an unpacked row group", "write smaller groups")
 
     def read(places: Sequence[int], start: int) -> Iterator[Chunk]:
         wanted = [names[place] for place in places]
@@ -45,13 +43,13 @@ def parquet_table(opener: Opener) -> Table:
 
 def _plain(cells: Cells, name: str) -> Cells:
     """As doubles, times or text."""
-    if pa.types.is_dictionary(cells.type):
-        longest = pc.max(pc.binary_length(cells.dictionary.cast(pa.string()))).as_py() or 0
-        limits.within(longest, 10 * limits.TEXT_CHARACTERS, f"bytes in a cell of {name!r}", "check the file")
-        cells = cells.dictionary_decode()
     if pa.types.is_nested(cells.type):
         raise InputError(f"the column {name!r} holds lists or records, not single values")
     if pa.types.is_float64(cells.type) or pa.types.is_timestamp(cells.type):
         return cells
+    encoded = cells.dictionary_encode()
+    texts = encoded.dictionary.cast(pa.string())
+    longest = pc.max(pc.binary_length(texts)).as_py() or 0
+    limits.within(longest, 10 * limits.TEXT_CHARACTERS, f"bytes in a cell of {name!r}", "check the file")
     # By way of text, a 32-bit 0.1 stays 0.1.
-    return cells.cast(pa.string())
+    return (texts.cast(pa.float64()) if pa.types.is_floating(cells.type) else texts).take(encoded.indices)

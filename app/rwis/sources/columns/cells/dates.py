@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from rwis.errors import InputError
@@ -86,6 +87,7 @@ def without_date_hours(texts: list[str]) -> list[str]:
     return texts
 
 
+@lru_cache(maxsize=2**16)  # A file that is sorted by station repeats its times in every block.
 def parse_time(
     text: str, order: str, zone: tzinfo | None = None, format: str | None = None
 ) -> datetime | None:

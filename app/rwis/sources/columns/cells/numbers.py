@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rwis.errors import InputError
 from rwis.sources.columns.cells.texts import MISSING, distinct
-from rwis.sources.files.table import Cells
+from rwis.sources.files.table import Cells, Lines
 from rwis.weather.sensors import Mask
 
 Doubles = NDArray[np.float64]
@@ -42,11 +42,7 @@ class Numbers:
                 self.points_are_decimal = self.mark == "."
 
     def read(
-        self,
-        cells: Cells,
-        lines: NDArray[np.int64],
-        missing: Iterable[str] = (),
-        special: Special | None = None,
+        self, cells: Cells, lines: Lines, missing: Iterable[str] = (), special: Special | None = None
     ) -> tuple[Doubles, Mask]:
         """The values, NaN where there is none, and which cells are bad."""
         markers = {marker.casefold() for marker in missing}
@@ -58,11 +54,8 @@ class Numbers:
             for place, text in enumerate(texts):
                 if text.casefold() in MISSING or text.casefold() in markers:
                     continue
-                if (
-                    (either := _EITHER.fullmatch(text))
-                    and not mark
-                    and (either[1] == "," or not self.points_are_decimal)
-                ):
+                either = None if mark else _EITHER.fullmatch(text)
+                if either and (either[1] == "," or not self.points_are_decimal):
                     raise InputError(
                         f"line {lines[np.argmax(places == place)]}: {text!r} may have a decimal mark or a "
                         'thousands mark; put decimal = "," or decimal = "." in a mapping file'
@@ -73,7 +66,8 @@ class Numbers:
             values = found[places]
         bad = np.abs(values) > _LARGEST
         numeric = [number for marker in markers if (number := plain_number(marker)) is not None]
-        return np.where(bad | np.isin(values, numeric), np.nan, values), bad
+        values[bad | np.isin(values, numeric) if numeric else bad] = np.nan
+        return values, bad
 
     def _quickly(self, cells: Cells) -> Doubles | None:
         """A clean column, at Arrow's speed."""
@@ -82,7 +76,7 @@ class Numbers:
         try:
             # A failing cast is slow, so it is tried on the top of the column first.
             cells.slice(0, 200).cast(pa.float64())
-            return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+            return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True))
         except pa.ArrowException:
             return None
 

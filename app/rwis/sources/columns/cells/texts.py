@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rwis.sources import limits
 from rwis.sources.batch import LISTED, Problem, Skipped, Spellings
-from rwis.sources.files.table import Cells
+from rwis.sources.files.table import Cells, Lines
 from rwis.weather.sensors import Mask
 
 MISSING = frozenset(
@@ -46,29 +46,32 @@ def spread(values: Iterable[str | None], places: NDArray[np.int32]) -> Cells:
     return pa.array(values, pa.large_string()).take(places)
 
 
-def free_text(cells: Cells, absent: Callable[[str], bool] = lambda text: not text) -> Cells:
+def by_text(cells: Cells, value: Callable[[str], str | None]) -> Cells:
     texts, places = distinct(cells)
-    return spread([None if absent(text) else text[: limits.TEXT_CHARACTERS] for text in texts], places)
+    return spread(map(value, texts), places)
+
+
+def free_text(cells: Cells, absent: Container[str] = ("",)) -> Cells:
+    return by_text(cells, lambda text: None if text.casefold() in absent else text[: limits.TEXT_CHARACTERS])
 
 
 def station_ids(cells: Cells, spellings: Spellings) -> Cells:
     """Null where a cell cannot be an id. A spreadsheet's 101.0 is the station 101."""
-    texts, places = distinct(cells)
     blank = "nan" if pa.types.is_floating(cells.type) else ""
-    ids = [re.sub(r"^(\d+)\.0+$", r"\1", text) if "." in text else text for text in texts]
-    usable = [len(text) <= limits.ID_CHARACTERS and text != blank and _WORD.search(text) for text in ids]
-    return spread(
-        [spellings.of(text) if fine else None for text, fine in zip(ids, usable, strict=True)], places
-    )
+
+    def station(text: str) -> str | None:
+        text = re.sub(r"^(\d+)\.0+$", r"\1", text) if "." in text else text
+        usable = len(text) <= limits.ID_CHARACTERS and text != blank and _WORD.search(text)
+        return spellings.of(text) if usable else None
+
+    return by_text(cells, station)
 
 
-def left_out(bad: Mask, cells: Cells, lines: NDArray[np.int64], column: str, reason: str) -> Skipped:
+def left_out(bad: Mask, cells: Cells, lines: Lines, column: str, reason: str) -> Skipped:
     """The account of a column's bad cells, or of whole rows if `column` is empty."""
     rows = np.flatnonzero(bad)
     if not len(rows):
         return Skipped()
     texts = cells.take(rows[:LISTED]).cast(pa.string()).fill_null("").to_pylist()
-    listed = [
-        Problem(int(lines[row]), column, text[:60], reason) for row, text in zip(rows, texts, strict=False)
-    ]
+    listed = [Problem(int(lines[rows[n]]), column, text[:60], reason) for n, text in enumerate(texts)]
     return Skipped(Counter({column: len(rows)}), listed)

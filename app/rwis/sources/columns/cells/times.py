@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,8 +12,7 @@ from numpy.typing import NDArray
 from rwis.errors import InputError
 from rwis.sources.columns.cells.dates import date_orders, parse_time, without_date_hours, zone_named
 from rwis.sources.columns.cells.texts import distinct
-from rwis.sources.files.table import Cells
-from rwis.sources.mapping import Mapping
+from rwis.sources.files.table import Cells, Lines
 from rwis.weather.sensors import Mask
 
 Micros = NDArray[np.int64]
@@ -23,6 +21,7 @@ Micros = NDArray[np.int64]
 EARLIEST = datetime(1980, 1, 1, tzinfo=UTC)
 AHEAD = timedelta(days=2)
 """A time before `EARLIEST`, or further ahead than this, comes from a clock that was never set."""
+_Column = Callable[[], Iterator[Cells]]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NO_TIME = np.iinfo(np.int64).min
 
@@ -37,14 +36,12 @@ class Times:
 
 
 class Clock:
-    def __init__(
-        self, mapping: Mapping, zone: str | None, whole_column: Callable[[], Iterator[Cells]]
-    ) -> None:
-        self.mapping, self.whole_column = mapping, whole_column
+    def __init__(self, format: str | None, order: str | None, zone: str | None, column: _Column) -> None:
+        self.format, self.order, self.whole_column = format, order, column
         self.zone = zone_named(zone) if zone else None
         self.used_zone = False
 
-    def read(self, cells: Cells, lines: NDArray[np.int64]) -> Times:
+    def read(self, cells: Cells, lines: Lines) -> Times:
         micros, local = self._quickly(cells) or self._slowly(cells)
         unread = micros == _NO_TIME
         absurd = ~unread & ((micros < _micros(EARLIEST)) | (micros > _micros(datetime.now(UTC) + AHEAD)))
@@ -79,7 +76,7 @@ class Clock:
     def _quickly(self, cells: Cells) -> tuple[Micros, Mask] | None:
         """Typed times and clean ISO 8601, at Arrow's speed."""
         typed = pa.types.is_timestamp(cells.type)
-        if not typed and (self.mapping.time_format or not pa.types.is_string(cells.type)):
+        if not typed and (self.format or not pa.types.is_string(cells.type)):
             return None
         for zone in [cells.type.tz] if typed else ["UTC", None]:
             try:
@@ -92,18 +89,16 @@ class Clock:
 
     def _slowly(self, cells: Cells) -> tuple[Micros, Mask]:
         texts, places = distinct(cells)
-        format = self.mapping.time_format
-        texts = texts if format else without_date_hours(texts)
-        order = self._order if not format and any(date_orders(texts)) else self.mapping.date_order or "dmy"
-        times = [parse_time(text[:80], order, self.zone, format) for text in texts]
+        if not self.format:
+            texts = without_date_hours(texts)
+            if not self.order and any(date_orders(texts)):
+                self.order = self._order()
+        times = [parse_time(text[:80], self.order or "dmy", self.zone, self.format) for text in texts]
         micros = np.array([_NO_TIME if time is None else _micros(time) for time in times], np.int64)
         return micros[places], np.array([time is not None and time.tzinfo is None for time in times])[places]
 
-    @cached_property
     def _order(self) -> str:
         """Day or month first, judged from the whole file."""
-        if self.mapping.date_order:
-            return self.mapping.date_order
         shown: dict[str, str] = {}
         either = None
         for cells in self.whole_column():
