@@ -102,11 +102,11 @@ def score(
     """
     from rwis.jobs.flag_history import flag_history
     from rwis.jobs.score import score_due
-    from rwis.services.context import Service
-    from rwis.services.register.field_checks import settle_checks
     from rwis.settings import load_settings
     from rwis.store.alerts import open_alerts
+    from rwis.store.register import find_checks
     from rwis.store.scoring import stray_notices
+    from rwis.store.selection import Selection
     from rwis.store.untallied import piled_up
     from rwis.weather.grid import time_of
 
@@ -117,11 +117,16 @@ def score(
             flag_history(database, progress)
             with database.read() as connection:
                 worth_tallying = piled_up(connection)
+                pending = find_checks(connection, Selection({"result": ["pending"]}), limit=1)
             if worth_tallying:
                 from rwis.jobs.tally import tally
 
                 tally(database, settings, progress)
-        settle_checks(Service(settings, database))
+        if pending:
+            from rwis.services.context import Service
+            from rwis.services.register.field_checks import settle_checks
+
+            settle_checks(Service(settings, database))
         with database.read() as connection:
             count, strays = len(open_alerts(connection)), stray_notices(connection)
     for notice in strays:
