@@ -9,13 +9,13 @@ from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
 from rwis.detection.training.train import train
 from rwis.errors import InputError, UnavailableError
-from rwis.jobs.summarise import summarise
+from rwis.jobs.summarise import Loaded, summarise
 from rwis.progress import Progress
 from rwis.settings import Settings
 from rwis.store.actions import load_actions
 from rwis.store.alerts import alerts_since, dismissed_before
 from rwis.store.clock import hours_with_readings
-from rwis.store.daily import load_means
+from rwis.store.daily import list_stale, load_means
 from rwis.store.database import Database
 from rwis.store.readings import load_grid
 from rwis.store.stations import load_stations
@@ -39,10 +39,11 @@ def fit_model(
         start, stop = max(hours.start, stored.start), hours.stop
         if start >= stop:
             raise InputError("There are no readings to train on. Run `rwis import` or `rwis pull` first.")
+        stale = list_stale(connection, stop // DAY)
         grid, stations = load_grid(connection, start, stop, progress), load_stations(connection)
         excluded = alerts_since(connection, 0) + dismissed_before(connection, stop)
         actions = load_actions(connection)
-    summarise(database, stop // DAY, progress)
+    summarise(database, stop // DAY, progress, Loaded(grid, stale))
     with database.read() as connection:
         daily = load_means(connection, stop // DAY)
     with _workers(settings):

@@ -310,14 +310,12 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema:
 def _packing(name: str, kind: pa.DataType) -> str:
     """The aggregate of a column in PostgreSQL's binary form. A value that none has stands for null."""
     if pa.types.is_string(kind):
-        return rf"string_agg(coalesce(convert_to({name}::text, 'UTF8'), '\xff'), '\x00')"
-    if kind == _TIME:
-        return f"string_agg(timestamptz_send(coalesce({name}, '-infinity')), '')"
+        return rf"string_agg(coalesce(textsend({name}::text), '\xff'), '\x00')"
     wire = _wire_type(kind)
-    own, null = (
-        (f"float{wire.itemsize}", "NaN") if wire.kind == "f" else (f"int{wire.itemsize}", np.iinfo(wire).min)
-    )
-    return f"string_agg({own}send(coalesce({name}::{own}, '{null}')), '')"
+    own = "timestamptz" if kind == _TIME else f"{'float' if wire.kind == 'f' else 'int'}{wire.itemsize}"
+    send = "timestamptz_send" if kind == _TIME else f"{own}send"
+    null = np.array(np.nan if wire.kind == "f" else np.iinfo(wire).min, wire.newbyteorder(">"))
+    return rf"string_agg(coalesce({send}({name}::{own}), '\x{null.tobytes().hex()}'), '')"
 
 
 def _unpacked(data: bytes, kind: pa.DataType) -> pa.Array:
