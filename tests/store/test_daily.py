@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
-from rwis.jobs.summarise import summarise
+from rwis.jobs.summarise import Loaded, summarise
 from rwis.store import retention
 from rwis.store.daily import BLOCK_DAYS, list_stale, load_means, save_means
-from rwis.store.readings import save_readings
+from rwis.store.readings import load_grid, save_readings
 from rwis.store.stations import station_numbers
 from rwis.weather.grid import time_of
 
@@ -45,6 +45,18 @@ def test_a_day_that_changes_while_it_is_read_stays_stale(database):
     with database.write() as connection:
         save_means(connection, [], stale)
         assert list(list_stale(connection, FIRST + 2)) == [FIRST + 1]
+
+
+def test_loaded_hours_serve_only_for_whole_days_that_have_not_changed_since(database):
+    store(database, FIRST, [1.0, 2.0, 3.0, 4.0])
+    with database.read() as connection:
+        loaded = Loaded(
+            load_grid(connection, 24 * FIRST + 1, 24 * FIRST + 95), list_stale(connection, FIRST + 4)
+        )
+    loaded.grid.values += 10
+    store(database, FIRST + 2, [7.0])
+    summarise(database, FIRST + 4, loaded=loaded)
+    assert means(database) == {"A.air_temp": [1, 12, 7, 4]}
 
 
 def test_the_days_of_a_reset_logger_are_left_out(database):

@@ -12,7 +12,7 @@ from rwis.sources.batch import Batch
 from rwis.store import flagging
 from rwis.store.alerts import change_alert, record_alerts
 from rwis.store.database import Database
-from rwis.store.flags import count_flags, load_flagged
+from rwis.store.flags import load_flagged
 from rwis.store.latest import find_latest
 from rwis.store.readings import load_grid, save_readings
 from rwis.store.selection import Selection
@@ -61,6 +61,12 @@ def all_at_once(table):
 def stored(database, span=EVER):
     with database.read() as connection:
         return as_table(load_flagged(connection, *span))
+
+
+def count_flags(connection, *span):
+    codes = as_table(load_flagged(connection, *span)).code
+    counts = pd.crosstab(codes.index.get_level_values(0), np.array(FLAGS)[flags_of(codes)])
+    return counts.reindex(columns=FLAGS, fill_value=0)
 
 
 def save(database, table, stations=STATIONS):
@@ -187,7 +193,7 @@ def test_readings_of_the_last_release_are_flagged_in_steps_that_others_can_write
     with database.read() as connection:
         counts, flagged = count_flags(connection, *span), load_flagged(connection, *span)
         stations = load_stations(connection)
-    assert counts.sum().sum() == (~np.isnan(flagged.observed)).sum()
+    assert released_site.sql("SELECT sum(readings) AS rows FROM flags") == [{"rows": len(flagged.time)}]
     assert counts.bad["SIM001.air_temp"] > 8 * 24
     # Its offset was dismissed.
     assert counts.good["SIM009.road_temp"] > 0.97 * counts.loc["SIM009.road_temp"].sum()

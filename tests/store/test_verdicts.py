@@ -79,17 +79,6 @@ def test_packing_a_day_keeps_every_verdict_and_its_version(connection):
     assert connection.scalar(sa.select(sa.func.count()).select_from(tables.verdicts)) == 2 * (2 + 2)
 
 
-def test_counts_agree_with_the_verdicts(connection):
-    block = random_block(DAY + 5, 70)
-    verdicts.save_verdicts(connection, block, None)
-    counts, within = verdicts.count_statuses(connection, DAY + 7, DAY + 50), part(block, DAY + 7, DAY + 50)
-    assert (
-        counts["faulty"][SENSORS].tolist() == (within.status == STATUSES.index("faulty")).sum(axis=1).tolist()
-    )
-    assert counts["reported"][SENSORS].tolist() == (~np.isnan(within.observed)).sum(axis=1).tolist()
-    assert counts[list(STATUSES)].sum(axis=1).tolist() == [43] * 3
-
-
 def test_the_current_status_is_the_last_hour(connection):
     block = random_block(DAY, 3)
     block.why[0, -1], block.observed[1, -1], block.status[1, -1] = (

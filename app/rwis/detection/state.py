@@ -1,6 +1,6 @@
 """Everything that scoring carries from one hour to the next."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -101,7 +101,7 @@ class State:
         }
 
     def to_bundle(self) -> Bundle:
-        alerts = [asdict(alert) for alert in self.alerts]
+        alerts = [dict(vars(alert)) for alert in self.alerts]
         bundle = Bundle(
             {
                 "stop": self.stop,

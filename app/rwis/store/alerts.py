@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, fields
+from dataclasses import fields
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
 
 UNCLOSED = ("open", "acknowledged")
+_ALERT_FIELDS = itemgetter(*(field.name for field in fields(Alert)))
 
 
 def last_sequence(connection: sa.Connection) -> int:
@@ -66,7 +68,7 @@ def assign_alerts(connection: sa.Connection, incident_of: dict[int, int]) -> Non
 
 
 def as_alert(row: sa.Row[Any]) -> Alert:
-    return Alert(**{field.name: getattr(row, field.name) for field in fields(Alert)})
+    return Alert(*_ALERT_FIELDS(row._mapping))
 
 
 def alerts_since(connection: sa.Connection, hour: int) -> list[Alert]:
@@ -110,7 +112,7 @@ def record_alerts(connection: sa.Connection, found: Collection[Alert], since: in
         columns = _columns(alert) | {"state": state}
         if row.closed_by and alert.cleared_at is None:
             columns["cleared_at"] = row.cleared_at
-        if any(getattr(row, name) != value for name, value in columns.items()):
+        if not columns.items() <= row._asdict().items():
             updates.append(columns | {"number": row.id})
             trail += [(row.id, action) for action in _actions(alert, row)]
     _update(connection, updates)
@@ -184,7 +186,7 @@ def _actions(alert: Alert, row: sa.Row[Any] | None) -> list[str]:
 
 def _columns(alert: Alert) -> dict[str, Any]:
     known = alert.size is not None and math.isfinite(alert.size)
-    return asdict(alert) | {"size": alert.size if known else None}
+    return vars(alert) | {"size": alert.size if known else None}
 
 
 def _numbers(connection: sa.Connection, count: int) -> range:

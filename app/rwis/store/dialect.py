@@ -258,8 +258,10 @@ def _listed(column: pa.ChunkedArray) -> str | list[Any]:
     return f"{{{joined(quoted, ',').as_py()}}}"
 
 
-def joined(texts: pa.ChunkedArray, separator: str) -> pa.StringScalar:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts.combine_chunks()), separator)[0]
+def joined(parts: pa.ChunkedArray, separator: str = "") -> pa.Scalar:
+    """Texts or bytes as one."""
+    whole = pa.ListArray.from_arrays([0, len(parts)], parts.combine_chunks())
+    return pc.binary_join(whole, pa.scalar(separator, parts.type))[0]
 
 
 @contextmanager
@@ -300,17 +302,23 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema:
     # The driver takes longer over a row than the server does, so each column comes packed into one value.
     names = [f"c{place}" for place in range(len(schema))]
     packed = ", ".join(_packing(name, kind) for name, kind in zip(names, schema.types, strict=True))
-    statement = f"SELECT {packed} FROM ({compiled}) AS fetched ({', '.join(names)})"
-    row = _driver(connection).execute(statement, compiled.params, prepare=False, binary=True).fetchone()
-    if row[0] is None:
+    statement = f"SELECT count(*), {packed} FROM ({compiled}) AS fetched ({', '.join(names)})"
+    cursor = _driver(connection).execute(statement, compiled.params, prepare=False, binary=True)
+    count, *packs = cursor.fetchone()
+    if not count:
         return schema.empty_table()
-    return pa.table([_unpacked(data, kind) for data, kind in zip(row, schema.types, strict=True)], schema)
+    arrays = (_unpacked(data, kind, count) for data, kind in zip(packs, schema.types, strict=True))
+    return pa.table(list(arrays), schema)
 
 
 def _packing(name: str, kind: pa.DataType) -> str:
-    """The aggregate of a column in PostgreSQL's binary form. A value that none has stands for null."""
-    if pa.types.is_string(kind):
-        return rf"string_agg(coalesce(textsend({name}::text), '\xff'), '\x00')"
+    """The aggregate of a column in PostgreSQL's binary form. A value that none has stands for null.
+
+    Of texts and bytes, all the lengths come first.
+    """
+    if kind in (pa.string(), pa.binary()):
+        data = name if kind == pa.binary() else f"textsend({name}::text)"
+        return f"{_packing(f'octet_length({data})', pa.int32())} || coalesce(string_agg({data}, ''), '')"
     wire = _wire_type(kind)
     own = "timestamptz" if kind == _TIME else f"{'float' if wire.kind == 'f' else 'int'}{wire.itemsize}"
     send = "timestamptz_send" if kind == _TIME else f"{own}send"
@@ -318,10 +326,12 @@ def _packing(name: str, kind: pa.DataType) -> str:
     return rf"string_agg(coalesce({send}({name}::{own}), '\x{null.tobytes().hex()}'), '')"
 
 
-def _unpacked(data: bytes, kind: pa.DataType) -> pa.Array:
-    if pa.types.is_string(kind):
-        texts = pc.split_pattern(pa.array([data], pa.binary()), b"\x00").flatten()
-        return pc.if_else(pc.equal(texts, b"\xff"), None, texts).cast(kind)
+def _unpacked(data: bytes, kind: pa.DataType, count: int) -> pa.Array:
+    if kind in (pa.string(), pa.binary()):
+        lengths = np.frombuffer(data, ">i4", count)
+        offsets = np.r_[0, lengths.clip(min=0).cumsum()].astype(np.int32) + lengths.nbytes
+        valid = np.packbits(lengths >= 0, bitorder="little")
+        return pa.Array.from_buffers(kind, count, [pa.py_buffer(part) for part in (valid, offsets, data)])
     wire = _wire_type(kind)
     values = np.frombuffer(data, wire.newbyteorder(">")).astype(wire)
     null = np.isnan(values) if wire.kind == "f" else values == np.iinfo(wire).min

@@ -6,7 +6,7 @@ arrays: the steps between the `readings` times in microseconds (int64, the first
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,9 @@ CELL = np.dtype([("code", "<u2"), ("on_arrival", "<u2"), ("estimate", "<f4"), ("
 _ITEM = np.dtype("<c16")
 """As plain 16-byte items NumPy copies cells at once, and not field by field."""
 _CODEC = pa.Codec("zstd")
-_PACKED = ("station", "day", "readings", "columns", "cells")
+PACKED = pa.schema(
+    dict.fromkeys(("station", "day", "readings"), pa.int32()) | {"columns": pa.string(), "cells": pa.binary()}
+)
 
 
 @dataclass
@@ -87,20 +89,21 @@ def last_sequence(connection: sa.Connection) -> int:
 
 def load_sheet(connection: sa.Connection, numbers: Collection[int], since: int, until: int | None) -> Sheet:
     """The days that reach into this span of microseconds."""
-    query = sa.select(*flags.c[_PACKED]).where(dialect.among(connection, flags.c.station, numbers))
+    query = sa.select(*flags.c[tuple(PACKED.names)]).where(
+        dialect.among(connection, flags.c.station, numbers)
+    )
     query = query.where(flags.c.day >= since // DAY_US)
     if until is not None:
         query = query.where(flags.c.day <= (until - 1) // DAY_US)
-    return unpacked(connection.execute(query).all())
+    return unpacked(dialect.fetch(connection, query, PACKED))
 
 
-def unpacked(rows: Sequence[sa.Row[Any]]) -> Sheet:
-    fields = dict(zip(rows[0]._fields, zip(*rows, strict=True), strict=True)) if rows else {}
-    station, day, counts = (np.array(fields.get(name, ()), np.intp) for name in _PACKED[:3])
+def unpacked(rows: pa.Table) -> Sheet:
+    station, day, counts = (rows[name].to_numpy().astype(np.intp) for name in PACKED.names[:3])
     order, firsts = np.lexsort((day, station)), np.empty_like(counts)
     firsts[order] = counts[order].cumsum() - counts[order]
     shapes = defaultdict(list)
-    for place, shape in enumerate(zip(fields.get("columns", ()), counts.tolist(), strict=True)):
+    for place, shape in enumerate(zip(rows["columns"].to_pylist(), counts.tolist(), strict=True)):
         shapes[shape].append(place)
     columns = sorted({column for layout, _ in shapes for column in layout.split(",")})
     time, items = np.empty(counts.sum(), np.int64), np.zeros((len(columns), counts.sum()), _ITEM)
@@ -110,8 +113,8 @@ def unpacked(rows: Sequence[sa.Row[Any]]) -> Sheet:
             firsts[places, None] + np.arange(count),
         )
         form = _day_form(len(own), count)
-        raw = (_CODEC.decompress(fields["cells"][place], form.itemsize, asbytes=True) for place in places)
-        days = np.frombuffer(b"".join(raw), form)
+        frames = dialect.joined(rows["cells"].take(places)).as_buffer()  # Zstandard unpacks many in one call.
+        days = np.frombuffer(_CODEC.decompress(frames, form.itemsize * len(places)), form)
         time[into] = days["steps"].cumsum(axis=1)
         for place, column in enumerate(own):
             items[column][into] = days["items"][:, place]
@@ -150,7 +153,7 @@ def save_sheet(connection: sa.Connection, sheet: Sheet, sequence: int) -> None:
         ]
     if rows:
         dialect.replace(
-            connection, flags, pa.table(list(zip(*sorted(rows), strict=True)), [*_PACKED, "sequence"])
+            connection, flags, pa.table(list(zip(*sorted(rows), strict=True)), [*PACKED.names, "sequence"])
         )
         changed = (sheet.cells["sequence"] == sequence).any(axis=0)
         untallied.mark_rows(connection, sheet.station[changed], sheet.time[changed])

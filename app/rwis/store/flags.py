@@ -1,27 +1,30 @@
-"""Reading flags back: with their readings, as counts, and by their last change."""
+"""Reading flags back: with their readings, and by their last change."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from rwis.detection.flags.codes import FLAGS, flags_of
+from rwis.detection.flags.codes import DOUBTED_AT_CLOSE
 from rwis.detection.flags.listing import EXPECTED_HOURS, Listing
 from rwis.detection.flags.readings import Flagged
-from rwis.store.flag_days import Sheet, load_sheet, unpacked
+from rwis.store import dialect
+from rwis.store.flag_days import PACKED, Sheet, load_sheet, unpacked
 from rwis.store.reading_rows import read_between
 from rwis.store.selection import Selection
 from rwis.store.stations import station_numbers
 from rwis.store.tables import flags
 from rwis.store.tables import stations as stations_table
 from rwis.store.verdicts import load_verdicts
-from rwis.weather.grid import hours_of, instant_of, micros_of
-from rwis.weather.sensors import Floats, Mask, Rows, sensor_id
+from rwis.weather.grid import hours_of, instant_of, micros_in
+from rwis.weather.sensors import Floats, Mask
 
-_STATIONS_PER_COUNT = 20
 _DAYS_PER_QUERY = 1000
+_CHANGED = pa.schema([*PACKED, ("sequence", pa.int64()), ("id", pa.string())])
 
 
 def load_flagged(
@@ -41,6 +44,19 @@ def with_flags(connection: sa.Connection, table: pd.DataFrame, numbers: dict[str
     return flagged
 
 
+def doubted_rows(connection: sa.Connection, table: pd.DataFrame, numbers: dict[str, int]) -> dict[str, Mask]:
+    """`Flagged.doubted` of a table of stored readings."""
+    if table.empty:
+        return {}
+    places, names = pd.factorize(table["station"])
+    present, time = [numbers[name] for name in names.tolist()], micros_in(table)
+    sheet = load_sheet(connection, present, int(time.min()), int(time.max()) + 1)
+    rows = (sheet.cells["code"] & DOUBTED_AT_CLOSE).any(axis=0)
+    few = Sheet(sheet.station[rows], sheet.time[rows], sheet.columns, sheet.cells.compress(rows, axis=1))
+    codes = few.at(np.array(present, np.intp)[places], time, few.columns)["code"]
+    return dict(zip(few.columns, codes & DOUBTED_AT_CLOSE > 0, strict=True))
+
+
 def best_values(connection: sa.Connection, listing: Listing) -> Floats:
     """`Listing.best`, with the verdicts that it needs: those of a few stations and days."""
     best = np.where(listing.flagged, listing.estimate, listing.observed)
@@ -54,28 +70,6 @@ def best_values(connection: sa.Connection, listing: Listing) -> Floats:
     return best
 
 
-def count_flags(
-    connection: sa.Connection, since: datetime, until: datetime, stations: Iterable[str] | None = None
-) -> pd.DataFrame:
-    """By sensor, how many of its readings from `since` up to but not including `until` have each flag."""
-    names = {number: name for name, number in station_numbers(connection, stations).items()}
-    numbers, span = list(names), (micros_of(since), micros_of(until))
-    counts: dict[str, Rows] = {}
-    for first in range(0, len(numbers), _STATIONS_PER_COUNT):
-        sheet = load_sheet(connection, numbers[first : first + _STATIONS_PER_COUNT], *span)
-        within = (sheet.time >= span[0]) & (sheet.time < span[1])
-        found, places = np.unique(sheet.station, return_inverse=True)
-        for column, cells in zip(sheet.columns, sheet.cells, strict=True):
-            rows = within & (cells["sequence"] > 0)
-            keys = places[rows] * len(FLAGS) + flags_of(cells["code"][rows])
-            tally = np.bincount(keys, minlength=len(found) * len(FLAGS)).reshape(-1, len(FLAGS))
-            counts |= {
-                sensor_id(names[n], column): row for n, row in zip(found, tally, strict=True) if row.any()
-            }
-    index = pd.Index(list(counts), dtype="str", name="sensor")
-    return pd.DataFrame(list(counts.values()), index, list(FLAGS), dtype="int64").sort_index()
-
-
 def changed_readings(
     connection: sa.Connection, selection: Selection, since: int, after: tuple[int, ...] | None, enough: int
 ) -> tuple[list[Listing], tuple[int, ...] | None]:
@@ -84,29 +78,27 @@ def changed_readings(
     It takes whole days of a station, in order of their last change, until it has `enough` readings.
     """
     key = flags.c.sequence, flags.c.station, flags.c.day
-    query = sa.select(flags, stations_table.c.id).join(
+    query = sa.select(*flags.c[(*PACKED.names, "sequence")], stations_table.c.id).join(
         stations_table, stations_table.c.number == flags.c.station
     )
     query = query.where(flags.c.sequence > since, *selection.conditions())
     if after is not None:
         query = query.where(sa.tuple_(*key) > after)
-    rows = connection.execute(query.order_by(*key).limit(_DAYS_PER_QUERY + 1)).all()
-    taken, count = [], 0
-    for row in rows[:_DAYS_PER_QUERY]:
-        if count >= enough:
-            break
-        taken.append(row)
-        count += int((unpacked([row]).cells["sequence"] > since).sum())
-    last = taken[-1] if len(taken) < len(rows) else None
-    return list(_changed(connection, taken, since)), last and (last.sequence, last.station, last.day)
+    query = query.order_by(*key).limit(_DAYS_PER_QUERY + 1)
+    rows = dialect.fetch(connection, query, _CHANGED)
+    taken = count = 0
+    while count < enough and taken < min(len(rows), _DAYS_PER_QUERY):
+        count += int((unpacked(rows.slice(taken, 1)).cells["sequence"] > since).sum())
+        taken += 1
+    last = tuple(rows[column.name][taken - 1].as_py() for column in key) if 0 < taken < len(rows) else None
+    return list(_changed(connection, rows.slice(0, taken), since)), last
 
 
-def _changed(
-    connection: sa.Connection, rows: list[sa.Row[tuple[object, ...]]], since: int
-) -> Iterator[Listing]:
-    for day in sorted({row.day for row in rows}):
-        own = [row for row in rows if row.day == day]
-        sheet, numbers = unpacked(own), {row.id: row.station for row in own}
+def _changed(connection: sa.Connection, rows: pa.Table, since: int) -> Iterator[Listing]:
+    for day in sorted(rows["day"].unique().to_pylist()):
+        own = rows.filter(pc.equal(rows["day"], day))
+        sheet = unpacked(own)
+        numbers = dict(zip(own["id"].to_pylist(), own["station"].to_pylist(), strict=True))
         times = sheet.time[(sheet.cells["sequence"] > since).any(axis=0)]
         table = read_between(connection, numbers, instant_of(times.min()), instant_of(times.max() + 1))
         flagged = Flagged.unchecked(table)

@@ -14,7 +14,7 @@ from rwis.progress import Progress, quiet
 from rwis.store import dialect, untallied
 from rwis.store.daily import mark_stale
 from rwis.store.flagging import Flagging, spans_of
-from rwis.store.flags import with_flags
+from rwis.store.flags import doubted_rows
 from rwis.store.fresh_rows import FreshRows
 from rwis.store.reading_rows import KEY, KEY_SCHEMA, coded, read_between, read_rows, sensor_column, write_rows
 from rwis.store.renames import under_current_ids
@@ -149,7 +149,7 @@ def load_grid(connection: sa.Connection, start: int, stop: int, progress: Progre
         progress("Loading readings", first / max(len(numbers), 1))
         some = dict(numbers[first : first + step])
         table = read_between(connection, some, since, until)
-        grids.append(hourly_grid(table, start, stop, with_flags(connection, table, some).doubted()))
+        grids.append(hourly_grid(table, start, stop, doubted_rows(connection, table, some)))
     progress("Loading readings", 1.0)
     return grids[0] if len(grids) == 1 else join_grids(grids)
 

@@ -8,8 +8,7 @@ shaped [sensor, NUMBERS, hour].
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,10 @@ FORMAT = 1
 NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
 _FLAGGED, _REPORTED = 16, 128
 _CODEC = pa.Codec("zstd")
-_STATIONS_PER_QUERY = 200
+_STORED = pa.schema(
+    dict.fromkeys(("station", "start", "hours", "version"), pa.int32())
+    | {"columns": pa.string(), "codes": pa.binary(), "numbers": pa.binary()}
+)
 
 
 def save_verdicts(connection: sa.Connection, block: Verdicts, version: int | None) -> None:
@@ -81,8 +83,7 @@ def load_verdicts(
 ) -> tuple[Verdicts, NDArray[np.int32]]:
     """The verdicts of these stations, and the model version behind each (0: none)."""
     numbers = station_numbers(connection, stations)
-    rows = _rows(connection, list(numbers.values()), start, stop, verdicts.c.version, verdicts.c.numbers)
-    found, groups = _grouped(rows, numbers)
+    found, groups = _grouped(_rows(connection, list(numbers.values()), start, stop), numbers)
     # With a day to spare on both sides, every row fits whole.
     width = max(stop - start, 0) + 2 * DAY
     codes = np.zeros((2, len(found), width), np.uint8)
@@ -92,36 +93,17 @@ def load_verdicts(
     for group, places, hours in groups:
         cells = places[:, :, None], hours[:, None, :] - start + DAY
         shape = (*places.shape, -1, hours.shape[1])
-        size = 4 * len(NUMBERS) * places.shape[1] * hours.shape[1]
-        packed = b"".join(_CODEC.decompress(row.numbers, size, asbytes=True) for row in group)
+        # Zstandard unpacks many rows in one call.
+        size = 4 * len(NUMBERS) * places.size * hours.shape[1]
+        packed = _CODEC.decompress(dialect.joined(group["numbers"]).as_buffer(), size)
         values[:, *cells] = np.moveaxis(np.frombuffer(packed, "<f4").reshape(shape), 2, 0)
-        codes[:, *cells] = np.moveaxis(_codes(group).reshape(shape), 2, 0)
-        versions[cells] = np.array([row.version or 0 for row in group])[:, None, None]
+        packed = dialect.joined(group["codes"]).as_buffer()
+        codes[:, *cells] = np.moveaxis(np.frombuffer(packed, np.uint8).reshape(shape), 2, 0)
+        versions[cells] = group["version"].fill_null(0).to_numpy()[:, None, None]
     status, why = (codes[:, :, DAY:-DAY] % _REPORTED).astype(np.int8)
     flagged, status = np.divmod(status, _FLAGGED)
     arrays = dict(zip(NUMBERS, values[:, :, DAY:-DAY], strict=True))
     return Verdicts(found, start, status, why, flagged, **arrays), versions[:, DAY:-DAY]
-
-
-def count_statuses(
-    connection: sa.Connection, start: int, stop: int, stations: Iterable[str] | None = None
-) -> pd.DataFrame:
-    """By sensor: the hours in each status, and under `reported` the hours that had a reading."""
-    numbers = list(station_numbers(connection, stations).items())
-    parts = []
-    for first in range(0, max(len(numbers), 1), _STATIONS_PER_QUERY):
-        some = dict(numbers[first : first + _STATIONS_PER_QUERY])
-        found, groups = _grouped(_rows(connection, list(some.values()), start, stop), some)
-        counts = np.zeros((len(found), len(STATUSES) + 1), np.int64)
-        for group, places, hours in groups:
-            status, why = np.moveaxis(_codes(group).reshape(*places.shape, 2, -1), 2, 0)
-            counted = (why != WHY["unknown"]) & ((hours >= start) & (hours < stop))[:, None, :]
-            tests = [*(status % _FLAGGED == place for place in range(len(STATUSES))), status >= _REPORTED]
-            np.add.at(counts, places, np.stack([(test & counted).sum(axis=2) for test in tests], axis=2))
-        parts.append(
-            pd.DataFrame(counts, pd.Index(found.ids, dtype="str", name="sensor"), [*STATUSES, "reported"])
-        )
-    return pd.concat(parts).sort_index()
 
 
 def scattered_day(connection: sa.Connection, start: int, stop: int) -> int | None:
@@ -182,43 +164,29 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
         start = end
 
 
-def _rows(
-    connection: sa.Connection, numbers: list[int], start: int, stop: int, *more: sa.Column[Any]
-) -> Sequence[sa.Row[Any]]:
-    query = sa.select(
-        verdicts.c.station, verdicts.c.start, verdicts.c.hours, verdicts.c["columns"], verdicts.c.codes, *more
-    ).where(
+def _rows(connection: sa.Connection, numbers: list[int], start: int, stop: int) -> pa.Table:
+    query = sa.select(*verdicts.c[tuple(_STORED.names)]).where(
         dialect.among(connection, verdicts.c.station, numbers),
         verdicts.c.start >= start - start % DAY,
         verdicts.c.start < stop,
         verdicts.c.start + verdicts.c.hours > start,
     )
-    return connection.execute(query).all() if start < stop else []
+    return dialect.fetch(connection, query, _STORED) if start < stop else _STORED.empty_table()
 
 
 def _grouped(
-    rows: Sequence[sa.Row[Any]], numbers: dict[str, int]
-) -> tuple[Sensors, Iterator[tuple[list[sa.Row[Any]], Rows, Rows]]]:
+    rows: pa.Table, numbers: dict[str, int]
+) -> tuple[Sensors, Iterator[tuple[pa.Table, Rows, Rows]]]:
     """The rows' sensors, and the rows in groups of one shape, with each row's sensor places and hours."""
-    names = {number: name for name, number in numbers.items()}
-    ids = {
-        (station, columns): [sensor_id(names[station], column) for column in columns.split(",")]
-        for station, columns in {(row.station, row.columns) for row in rows}
-    }
-    found = Sensors(sorted({sensor for some in ids.values() for sensor in some}))
-    places = {key: found.rows(some) for key, some in ids.items()}
-    shapes = defaultdict(list)
-    for row in rows:
-        shapes[row.hours, row.columns].append(row)
+    names, shapes = {number: name for name, number in numbers.items()}, []
+    keys = rows.select(["hours", "columns"]).to_pandas()
+    for (count, layout), places in keys.groupby(["hours", "columns"]).indices.items():
+        group, columns = rows.take(places), layout.split(",")
+        own, stations = pd.factorize(group["station"].to_numpy())
+        ids = [sensor_id(names[station], column) for station in stations.tolist() for column in columns]
+        hours = group["start"].to_numpy()[:, None] + np.arange(count)
+        shapes.append((group, ids, own, hours))
+    found = Sensors(sorted({sensor for _, ids, _, _ in shapes for sensor in ids}))
     return found, (
-        (
-            group,
-            np.array([places[row.station, columns] for row in group]),
-            np.array([row.start for row in group])[:, None] + np.arange(hours),
-        )
-        for (hours, columns), group in shapes.items()
+        (group, found.rows(ids).reshape(own.max() + 1, -1)[own], hours) for group, ids, own, hours in shapes
     )
-
-
-def _codes(rows: list[sa.Row[Any]]) -> NDArray[np.uint8]:
-    return np.frombuffer(b"".join(row.codes for row in rows), np.uint8)
