@@ -35,6 +35,8 @@ _FAULTS_A_YEAR, _FAULT_HOURS, _OPEN_SHARE = 2, 120, 0.1
 """For each station."""
 _OUTAGE_EVERY_HOURS, _OUTAGE_SHARE = 91 * 24, 0.1
 _LOST_SHARE, _SUSPECT_SHARE = 0.01, 0.002
+_WINTER = (12, 1, 2)
+"""The months in which faults put roads on the wrong side of freezing."""
 _WIDTH = len(TEN_COLUMNS)
 
 
@@ -163,7 +165,12 @@ def _verdicts(connection, sensors, faults, earlier, recent):
         lasting = faults.loc[(faults["started_at"] < day + 24) & (faults["cleared_at"] > day), "sensor"]
         places = sorted({*range(WITH_A_YEAR), *(sensors.rows(lasting) // _WIDTH).tolist()})
         some = Sensors(sensors.ids[_WIDTH * place + column] for place in places for column in range(_WIDTH))
-        save_verdicts(connection, verdicts(some, day, day + 24), None)
+        block = verdicts(some, day, day + 24)
+        if time_of(day).month in _WINTER:
+            block.observed[:] -= 10
+            block.expected[:] -= 10
+            block.observed[some.rows(lasting)] += 3
+        save_verdicts(connection, block, None)
     for day in recent[::24]:
         block = verdicts(sensors, day, min(day + 24, recent.stop))
         block.status[sensors.rows(faults.loc[faults["cleared_at"].isna(), "sensor"])] = STATUSES.index(

@@ -134,6 +134,8 @@ def test_a_tally_keeps_any_counts(seed):
     empty = Tally.empty(np.array([2, 3, 5, 8]), 24).named(["a", "b", "c"])
     kept = Tally.unpacked(empty.with_stations(places, rows, counts).packed())
     assert np.array_equal(kept.of(places), counts)
+    twice = kept.followed_by(empty.with_stations(places, rows, counts[::-1]).hours(0, 5))
+    assert np.array_equal(twice.of(places), np.hstack([counts, counts[::-1, :5]]))
     part = kept.among(np.array([1, 3, 8])).named(["c", "new", "a"]).hours(5, 17)
     sums = counts[:, 5:17].sum(axis=1)
     assert part.sums().tolist() == [[0, *sums[2, [1, 3]]], [0, 0, 0], [0, *sums[0, [1, 3]]]]

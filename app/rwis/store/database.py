@@ -15,7 +15,7 @@ from rwis.store import dialect
 if TYPE_CHECKING:
     from alembic.config import Config
 
-REVISION = "0011"
+REVISION = "0012"
 """The newest migration. Knowing it spares most starts the import of Alembic."""
 
 

@@ -4,7 +4,7 @@ import json
 import selectors
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -182,6 +182,22 @@ def among(connection: sa.Connection, column: sa.Column[Any], values: Iterable[An
         return column.in_(sa.select(listed.c.value))
     kind = column.type if isinstance(column.type, sa.Integer) else sa.Text()
     return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(kind)))
+
+
+def listed(connection: sa.Connection, names: Sequence[str], rows: Sequence[Sequence[int]]) -> sa.FromClause:
+    """Rows of integers as a table for a query to join."""
+    if _is_sqlite(connection):
+        row = sa.func.json_each(json.dumps(rows)).table_valued("value").c.value
+        cells = (sa.func.json_extract(row, f"$[{place}]", type_=sa.Integer) for place in range(len(names)))
+        return sa.select(*map(sa.label, names, cells)).cte().prefix_with("MATERIALIZED")
+    arrays = (
+        sa.literal([row[place] for row in rows], postgresql.ARRAY(sa.Integer)) for place in range(len(names))
+    )
+    return (
+        sa.func.unnest(*arrays)
+        .table_valued(*(sa.column(name, sa.Integer) for name in names))
+        .render_derived()
+    )
 
 
 def grid_hour(connection: sa.Connection, time: sa.ColumnElement[datetime]) -> sa.ColumnElement[int]:

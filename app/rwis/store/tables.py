@@ -199,6 +199,7 @@ verdicts = Table(
     _required("columns", Text),
     _required("codes", LargeBinary),
     _required("numbers", LargeBinary),
+    Column("wrong_side", LargeBinary),  # null in rows from before it was kept
 )
 
 # The newest verdict of each sensor. One that is not here has not been scored yet.

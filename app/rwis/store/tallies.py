@@ -42,7 +42,7 @@ class Tally:
 
     @classmethod
     def empty(cls, stations: Rows, hours: int) -> Self:
-        rows, none = np.zeros((hours, len(stations)), np.int32), np.zeros(0, np.int32)
+        rows, none = np.zeros((hours, len(stations)), np.int8), np.zeros(0, np.int32)
         return cls(stations, [], rows, np.zeros((0, len(stations)), bool), none, none, none)
 
     def sums(self) -> Counts:
@@ -58,8 +58,8 @@ class Tally:
         counts: Counts = follows * self.rows.take(cells).astype(np.int32)
         places = np.full(self.rows.size, -1, np.int32)
         places[cells] = np.arange(len(cells))
-        wanted = places[self.cell]
-        counts[self.series[wanted >= 0], wanted[wanted >= 0]] += self.extra[wanted >= 0]
+        own = self._keeping(places[self.cell] >= 0)
+        np.add.at(counts, (own.series, places[own.cell]), own.extra.astype(np.int32))
         return counts
 
     def of(self, places: Rows) -> Counts:
@@ -69,9 +69,24 @@ class Tally:
 
     def hours(self, start: int, stop: int) -> Self:
         """By their places."""
+        if (start, stop) == (0, len(self.rows)):
+            return self
         first, end = start * len(self.stations), stop * len(self.stations)
         within = self._keeping((self.cell >= first) & (self.cell < end))
-        return replace(within, rows=self.rows[start:stop], cell=within.cell - np.intp(first))
+        return replace(within, rows=self.rows[start:stop], cell=within.cell - first)
+
+    def followed_by(self, later: Self) -> Self:
+        """It has the same series and stations. Where its choice is the other, each of its hours departs."""
+        series, place = np.divmod(np.flatnonzero(self.follows != later.follows), len(self.stations))
+        extra = np.where(later.follows[series, place], 1, -1) * later.rows[:, place]
+        cells = np.arange(len(later.rows))[:, None] * len(self.stations) + place
+        return replace(
+            self,
+            rows=np.concatenate([self.rows, later.rows]),
+            series=np.concatenate([self.series, later.series, np.tile(series, len(later.rows))]),
+            cell=np.concatenate([self.cell, later.cell + self.rows.size, cells.ravel() + self.rows.size]),
+            extra=np.concatenate([self.extra, later.extra, extra.ravel()]),
+        )
 
     def named(self, names: Sequence[str]) -> Self:
         """With these series. One that it lacks counts nothing."""
@@ -135,7 +150,7 @@ class Tally:
         stations, names, rows, follows, series, cell, extra = (
             batch[field.name].values.to_numpy(zero_copy_only=False) for field in fields(cls)
         )
-        rows, follows = rows.reshape(-1, len(stations)), follows.reshape(-1, len(stations))
+        rows, follows = (one.reshape(-1, len(stations)) for one in (rows, follows.astype(bool, copy=False)))
         return cls(
             stations.astype(np.intp), names.tolist(), rows, follows, series, cell.astype(np.int32), extra
         )
@@ -171,7 +186,7 @@ def begin_anew(connection: sa.Connection, phase: int) -> None:
 
 
 def _narrowed(array: NDArray[Any]) -> NDArray[Any]:
-    """Integers in the fewest bytes."""
-    if array.dtype.kind != "i":
+    """Integers in the fewest bytes, and truths as those too, since Arrow's bits are slow to unpack."""
+    if array.dtype.kind not in "ib":
         return array
     return array.astype(np.min_scalar_type(-1 - int(np.abs(array).max(initial=0))))

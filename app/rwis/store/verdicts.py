@@ -3,12 +3,13 @@
 A row for each sensor and hour would be ten times the rows to write and 240 times the rows to keep.
 In format 1, `codes` is bytes shaped [sensor, 2, hour]: the status, plus 16 times `flagged`, plus 128 if there
 was a reading; and the reason. `numbers` is Zstandard over little-endian float32
-shaped [sensor, NUMBERS, hour].
+shaped [sensor, NUMBERS, hour]. `wrong_side` spares reports the unpacking of those: it is little-endian uint16
+places in [sensor, hour], where a road read on the wrong side of freezing.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,12 +18,13 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from rwis.detection.alerts.priority import wrong_side_of_freezing
 from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
 from rwis.store import dialect
 from rwis.store.stations import station_numbers
 from rwis.store.tables import sensors, statuses, verdicts
 from rwis.weather.daily import DAY
-from rwis.weather.sensors import Floats, Rows, Sensors, sensor_id
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
 
 FORMAT = 1
 NUMBERS = ("observed", "expected", "low", "high", "regression", "observed_class", "classification", "hmm")
@@ -106,6 +108,32 @@ def load_verdicts(
     return Verdicts(found, start, status, why, flagged, **arrays), versions[:, DAY:-DAY]
 
 
+def wrong_sides(
+    connection: sa.Connection, spans: Sequence[tuple[int, range]]
+) -> Iterator[tuple[int, str, int]]:
+    """Within spans of a station's number and hours: a span's place, a road sensor's column, and an hour."""
+    rows = [(place, number, hours.start, hours.stop) for place, (number, hours) in enumerate(spans)]
+    span = dialect.listed(connection, ("place", "station", "start", "stop"), rows)
+    older = sa.case((verdicts.c.wrong_side.is_(None), verdicts.c.numbers))
+    query = sa.select(span.c.place, *verdicts.c["start", "hours", "columns", "wrong_side"], older).where(
+        verdicts.c.station == span.c.station,
+        verdicts.c.start > span.c.start - DAY,
+        verdicts.c.start < span.c.stop,
+        verdicts.c.wrong_side.is_distinct_from(b""),
+    )
+    for place, start, hours, names, packed, numbers in connection.execute(query).all():
+        columns = names.split(",")
+        if packed is None:
+            values = _CODEC.decompress(numbers, 4 * len(NUMBERS) * len(columns) * hours, asbytes=True)
+            roads = np.array([column.startswith("road_temp") for column in columns])
+            packed = _places(
+                _wrong_side(np.frombuffer(values, "<f4").reshape(len(columns), -1, hours), roads)
+            )
+        for cell in np.frombuffer(packed, "<u2").tolist():
+            if (hour := start + cell % hours) in spans[place][1]:
+                yield place, columns[cell // hours], hour
+
+
 def scattered_day(connection: sa.Connection, start: int, stop: int) -> int | None:
     """The first hour of the first day between these hours that was written in several pieces."""
     within = verdicts.c.start >= start, verdicts.c.start < stop - stop % DAY, verdicts.c.start % DAY != 0
@@ -135,6 +163,7 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
     order = np.array([place for station in numbers for place in members[station]], np.intp)
     ends = np.cumsum([0, *(len(members[station]) for station in numbers)]).tolist()
     columns = [",".join(block.sensors.columns[place] for place in members[station]) for station in numbers]
+    roads = block.sensors.measuring("road_temp")[order]
 
     start, stop = block.start, block.start + block.status.shape[1]
     while start < stop:
@@ -145,6 +174,7 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
         status += block.flagged[cells].astype(np.uint8) * np.uint8(_FLAGGED)
         codes = np.stack([status, block.why[cells].astype(np.uint8)], axis=1)
         known = (codes[:, 1] != WHY["unknown"]).any(axis=1).tolist()
+        wrong = _wrong_side(values, roads)
         rows = [
             {
                 "station": number,
@@ -155,6 +185,7 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
                 "columns": names,
                 "codes": codes[first:last].tobytes(),
                 "numbers": _CODEC.compress(values[first:last].tobytes(), asbytes=True),
+                "wrong_side": _places(wrong[first:last]),
             }
             for number, names, first, last in zip(numbers.values(), columns, ends[:-1], ends[1:], strict=True)
             if any(known[first:last])
@@ -162,6 +193,15 @@ def _append(connection: sa.Connection, block: Verdicts, version: int | None) -> 
         if rows:
             dialect.append(connection, verdicts, pa.Table.from_pylist(rows))
         start = end
+
+
+def _wrong_side(values: Floats, roads: Mask) -> Mask:
+    """`values` are shaped [sensor, NUMBERS, hour]."""
+    return wrong_side_of_freezing(values[:, 0], values[:, 1]) & roads[:, None]
+
+
+def _places(mask: Mask) -> bytes:
+    return mask.ravel().nonzero()[0].astype("<u2").tobytes()
 
 
 def _rows(connection: sa.Connection, numbers: list[int], start: int, stop: int) -> pa.Table:

@@ -42,7 +42,7 @@ _KEYS: dict[Grouping, tuple[str, ...]] = {
     "sensor": ("district", "station", "name", "route", "instrument", "variable"),
     "variable": ("variable",),
 }
-_OF_STATIONS = ("id", "district", "name", "route")
+_OF_STATIONS = ("id", "number", "district", "name", "route")
 DEFINITIONS = {
     "Due": "One reading from each sensor at its station's own interval, from its first stored reading until "
     "the station is retired. A day's interval is the gap that the station kept up for half of that day, or "
@@ -149,7 +149,7 @@ class Report:
         self.worked_out_at = context.time(context.now)
         places = Selection({**query.selection("variable").any_of, "station_kind": ["rwis"]}, query.q)
         stations = sensor_lists.station_facts(connection, places, _OF_STATIONS).set_index("id")
-        chosen = set(stations.index.tolist())
+        chosen = dict(zip(stations.index.tolist(), stations.pop("number").tolist(), strict=True))
         hours = range(period.grid_hours.start, min(period.grid_hours.stop, context.hour + 1))
         actions = actions_since(connection, ("maintenance", "retired"), hours.start, None)
         spans = _spans(connection, actions, hours.start)
@@ -167,7 +167,7 @@ class Report:
         if query.variable:
             columns = sensors.groupby("station")["column"].agg(list)
             faults = [fault for fault in faults if _concerns(fault, columns.get(fault.station, ()))]
-        wrong_side = wrong_side_hours(connection, faults, hours).merge(sensors)
+        wrong_side = wrong_side_hours(connection, faults, hours, chosen).merge(sensors)
         of_sensors = pd.concat([delivered, wrong_side])
         of_sensors["instrument"] = _each(of_sensors["column"], instrument_of)
         parts = pd.concat([of_sensors, fault_table(faults, period.grid_hours, hours)], ignore_index=True)

@@ -5,8 +5,8 @@ and then the few hours that a span or an outage touches are looked at one by one
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,7 @@ _LEAST_FEED = 3
 _WHOLE_STATION = -1
 
 
-@dataclass(frozen=True)
-class Spans:
+class Spans(NamedTuple):
     retired: Sequence[Span]
     maintenance: Sequence[Span]
     outage: Sequence[Span]
@@ -60,19 +59,24 @@ def deliveries(
     tallied = Tallied(connection, period, dict(zip(stations["number"].tolist(), ids.tolist(), strict=True)))
     schedules = schedules_of(connection, period, tallied)
     first = _first_hours(connection, period, tallied, schedules, columns, wanted)
-    retired, maintenance, outage, wrong = (
-        _Hours.of(period, some, ids, columns)
-        for some in (spans.retired, spans.maintenance, spans.outage, spans.wrong)
-    )
+    retired, *apart = (_Hours.of(period, some, ids, columns) for some in spans)
     feeds = pd.factorize(stations["source"], use_na_sentinel=False)[0]
     ledger = _Ledger(
-        schedules, feeds, wanted, retired.with_starts(schedules.first, first), maintenance, outage, wrong
+        schedules.heard, feeds, wanted.shape, retired.with_starts(schedules.first, first), *apart
     )
     names = [series.format(column) for series in (DELIVERED, GOOD) for column in columns]
-    for intervals, pieces in zip(schedules.intervals, tallied.cut(period.day_edges, names), strict=True):
-        ledger.add_day(60 / intervals, pieces)
+    days = tallied.cut(period.day_edges, names)
+    for start, tally, intervals in zip(period.day_starts.tolist(), days, schedules.intervals, strict=True):
+        ledger.add_day(start, tally, 60 / intervals)
     figures = np.rint(ledger.figures[:, *own]).astype(np.int64)
     return sensors.assign(**dict(zip(FIGURES, figures, strict=True))).loc[ledger.ever_due[own]]
+
+
+class _Cells(NamedTuple):
+    """For each hour of some spans: its column, and its place among the flattened hours by stations."""
+
+    column: Rows
+    place: Rows
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ class _Hours:
         station = ids.get_indexer(pd.Index([span.station for span in spans], dtype="str"))
         rest = [(places[column], start, stop or origin + period.hours) for _, column, start, stop in spans]
         column, start, stop = np.array(rest, np.intp).reshape(-1, 3).T
-        return cls(station, column, start - origin, stop - origin)._only(station >= 0)
+        return cls(station, column, start - origin, stop - origin)._only((station >= 0) & (stop > start))
 
     def with_starts(self, of_stations: Rows, of_sensors: Rows) -> Self:
         """And the hours before each station's and each sensor's first."""
@@ -107,23 +111,20 @@ class _Hours:
         )
         return type(self)(*(np.r_[own, new] for own, new in zip(vars(self).values(), more, strict=True)))
 
-    def within(self, start: int, stop: int) -> tuple[Self, Self]:
-        """Counted from `start`: those that cover only some of these hours, and those that cover them all."""
-        some = self._only((self.start < stop) & (self.stop > start))
-        some = type(self)(
-            some.station, some.column, (some.start - start).clip(0), some.stop.clip(max=stop) - start
-        )
-        whole = some.stop - some.start == stop - start
-        return some._only(~whole), some._only(whole)
+    def within(self, hours: range) -> Self:
+        """Those that touch these hours, cut to them and counted from their start."""
+        some = self._only((self.start < hours.stop) & (self.stop > hours.start))
+        start, stop = np.maximum(some.start, hours.start), np.minimum(some.stop, hours.stop)
+        return replace(some, start=start - hours.start, stop=stop - hours.start)
 
-    def cells(self, stations: int) -> tuple[Rows, Rows]:
-        """For each hour of each span: its column, and its place among the flattened hours by stations."""
-        lengths = (self.stop - self.start).clip(0)
+    def split(self, hours: int) -> tuple[Self, Self]:
+        """Those that last so many hours, and the others."""
+        return self._only(self.stop - self.start == hours), self._only(self.stop - self.start < hours)
+
+    def cells(self, stations: int) -> _Cells:
+        lengths = self.stop - self.start
         hours = np.arange(lengths.sum()) + (self.start - lengths.cumsum() + lengths).repeat(lengths)
-        return self.column.repeat(lengths), hours * stations + self.station.repeat(lengths)
-
-    def sensors(self, shape: tuple[int, ...]) -> Mask:
-        return _covered(shape, self.column, self.station)
+        return _Cells(self.column.repeat(lengths), hours * stations + self.station.repeat(lengths))
 
     def _only(self, chosen: Mask) -> Self:
         rows = np.flatnonzero(chosen)
@@ -131,76 +132,59 @@ class _Hours:
 
 
 class _Ledger:
-    def __init__(self, schedules: Schedules, feeds: Rows, wanted: Mask, off: _Hours, *apart: _Hours) -> None:
-        """Nothing is due in the hours that are `off`. `apart` are the other `Spans`, in order."""
-        self._heard, self._off, self._apart = schedules.heard, off, apart
+    def __init__(self, heard: Mask, feeds: Rows, shape: tuple[int, ...], *spans: _Hours) -> None:
+        """`spans` are in the order of `Spans`, and the first are all those in which nothing is due."""
+        self._heard, self._spans = heard, spans
         self._feeds = [feeds == feed for feed in np.unique(feeds)]
-        self.figures = np.zeros((len(FIGURES), *wanted.shape))
-        self.ever_due = np.zeros(wanted.shape, bool)
+        self.figures = np.zeros((len(FIGURES), *shape))
+        self.ever_due = np.zeros(shape, bool)
 
-    def add_day(self, per_hour: NDArray[np.float64], pieces: Sequence[tuple[int, Tally]]) -> None:
+    def add_day(self, start: int, tally: Tally, per_hour: NDArray[np.float64]) -> None:
         """Extra readings on one day make up for none on another."""
-        day = self._counted(*pieces[0], per_hour)
-        for start, piece in pieces[1:]:
-            day += self._counted(start, piece, per_hour)
-        counted, delivered, good, dark, paused = day
-        owed = np.rint(counted * per_hour).astype(np.int32)
-        for total, more in zip(self.figures, (owed, np.minimum(delivered, owed), np.minimum(good, owed))):  # noqa: B905
-            total += more
-        for total, hours in zip(self.figures[3:], (dark, paused), strict=True):
-            if hours.any():
-                total += hours * per_hour
-        self.ever_due |= (counted | dark | paused) > 0
+        (hours, stations), shape = tally.rows.shape, self.ever_due.shape
+        off, *apart = (some.within(range(start, start + hours)) for some in self._spans)
+        gone, partly_off = off.split(hours)
+        spans = [some.cells(stations) for some in (partly_off, *apart)]
+        # One that is dead throughout the period says nothing about its feed.
+        expected = np.repeat([self._heard & (per_hour >= 1)], hours, axis=0)
+        expected[:, gone.station[gone.column == _WHOLE_STATION]] = False
+        expected.put(spans[0].place[spans[0].column == _WHOLE_STATION], False)
 
-    def _counted(self, start: int, tally: Tally, per_hour: NDArray[np.float64]) -> Counts:
-        """For each sensor: the hours that count, their readings delivered and good, and the hours apart."""
-        hours, stations = tally.rows.shape
-        shape = self.ever_due.shape
-        figures = np.zeros((len(FIGURES), *shape), np.int32)
-        figures[0], figures[1:3] = hours, tally.sums().reshape(2, *shape)
-
-        partly_off, all_off = self._off.within(start, start + hours)
-        gone = all_off.sensors(shape)
-        spans = [partly_off.cells(stations)]
-        for parts in (one.within(start, start + hours) for one in self._apart):
-            spans.append(np.concatenate([part.cells(stations) for part in parts], axis=1))  # type: ignore[arg-type]
-
-        hourly = np.tile(self._heard & (per_hour >= 1), (hours, 1))
-        hourly[:, all_off.station[all_off.column == _WHOLE_STATION]] = False
-        hourly.flat[spans[0][1][spans[0][0] == _WHOLE_STATION]] = False
-        feed_out = self._feed_outages(hourly, tally.rows > 0)
-        touched = feed_out.copy()
-        for _, own in spans:
-            touched.flat[own] = True
-
-        if touched.any():
-            station, hour = np.nonzero(touched.T)
-            cells = hour * stations + station
-            places = np.zeros(touched.size, np.intp)
-            places[cells] = np.arange(len(cells))
-            off, paused, outage, wrong = (
-                _covered((shape[0], len(cells)), column, places[own]) for column, own in spans
-            )
-            delivered, good = tally.at(cells).reshape(2, shape[0], -1)
-            dark = (feed_out.flat[cells] | outage) & (delivered == 0) & ~paused & ~off
-            lost = off | dark | paused
-            firsts = np.flatnonzero(np.diff(station, prepend=-1))
-            changes = (lost, delivered * lost, good * (lost | wrong), dark, paused & ~off)
-            for figure, change, sign in zip(list[Counts](figures), changes, (-1, -1, -1, 1, 1), strict=True):
-                figure[:, station[firsts]] += sign * np.add.reduceat(change, firsts, axis=1, dtype=np.int32)
-        figures[:, gone] = 0
-        return figures
+        day = np.zeros(self.figures.shape, np.int32)
+        day[0], day[1:3] = hours, tally.sums().reshape(2, *shape)
+        _set_apart(day, tally, spans, self._feed_outages(expected, tally.rows > 0))
+        if len(gone.station):
+            day *= ~_covered(shape, gone.column, gone.station)
+        self.ever_due |= (day[0] | day[3] | day[4]) > 0
+        day[0] = np.rint(day[0] * per_hour)
+        self.figures[:3] += np.minimum(day[:3], day[0])
+        self.figures[3:] += day[3:] * per_hour
 
     def _feed_outages(self, expected: Mask, present: Mask) -> Mask:
-        """Hours by stations: whether under half of the feed's stations that should have reported did.
-
-        One that is dead throughout the period says nothing about its feed.
-        """
+        """Hours by stations: whether under half of the feed's stations that should have reported did."""
         out = np.zeros(expected.shape, bool)
         for feed in self._feeds:
             count, heard = (_per_hour(mask & feed) for mask in (expected, expected & present))
             out[(count >= _LEAST_FEED) & (heard < count / 2)] |= feed
         return out
+
+
+def _set_apart(day: Counts, tally: Tally, spans: Sequence[_Cells], feed_out: Mask) -> None:
+    """Correct a day's `FIGURES` for the hours that spans and outages touch. Three of them are still hours."""
+    touched, (_, columns, stations) = feed_out.flatten(), day.shape
+    for some in spans:
+        touched[some.place] = True
+    if not len(cells := np.flatnonzero(touched)):
+        return
+    off, paused, outage, wrong = (
+        _covered((columns, len(cells)), some.column, cells.searchsorted(some.place)) for some in spans
+    )
+    delivered, good = tally.at(cells).reshape(2, columns, -1)
+    dark = (feed_out.take(cells) | outage) & (delivered == 0) & ~paused & ~off
+    lost = off | dark | paused
+    changes = np.array([-np.int32(1) * lost, -delivered * lost, -good * (lost | wrong), dark, paused & ~off])
+    places = np.arange(0, day.size, stations)[:, None] + cells % stations
+    np.add.at(day.reshape(-1), places.ravel(), changes.ravel())
 
 
 def _per_hour(mask: Mask) -> Rows:
@@ -225,19 +209,17 @@ def _first_hours(
     """Nothing is due from a sensor before its first reading."""
     first, unseen = np.zeros(wanted.shape, np.intp), wanted & (schedules.first < period.hours)
     names = [DELIVERED.format(column) for column in columns]
-    for day, pieces in enumerate(tallied.cut([-FROZEN_HOURS, 1, *period.day_edges[1:]], names)):
-        for start, piece in pieces:
-            new = unseen & (piece.sums() > 0)
-            unseen &= ~new
-            if day and len(stations := np.flatnonzero(new.any(axis=0))):
-                first[:, stations] += new[:, stations] * (start + (piece.of(stations) > 0).argmax(axis=1))
-        if not day:
-            for place, column in enumerate(columns):
-                older = tallied.numbers[unseen[place] & (schedules.first < 0)].tolist()
-                known = (
-                    reading_times.reported_before(connection, older, column, period.since) if older else []
-                )
-                unseen[place, tallied.numbers.searchsorted(known)] = False
+    (opening,) = tallied.cut([-FROZEN_HOURS, 1], names)
+    unseen &= opening.sums() == 0
+    for place, column in enumerate(columns):
+        if older := tallied.numbers[unseen[place] & (schedules.first < 0)].tolist():
+            known = reading_times.reported_before(connection, older, column, period.since)
+            unseen[place, tallied.numbers.searchsorted(known)] = False
+    for start, tally in zip(period.day_starts, tallied.cut(period.day_edges, names), strict=True):
         if not unseen.any():
             break
+        new = unseen & (tally.sums() > 0)
+        unseen &= ~new
+        if len(stations := np.flatnonzero(new.any(axis=0))):
+            first[:, stations] += new[:, stations] * (start + (tally.of(stations) > 0).argmax(axis=1))
     return np.where(unseen, period.hours, first)

@@ -1,30 +1,26 @@
 """The faults of a period, as a contract counts them: when each was taken up, and when it was put right."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, get_args
+from functools import cache
 
 import pandas as pd
 import sqlalchemy as sa
 
-from rwis.detection.alerts.incidents import Family, Spell
-from rwis.detection.alerts.priority import wrong_side_of_freezing
 from rwis.services.context import Context
 from rwis.services.report.period import HOUR, Period
-from rwis.store.incidents.lists import Stored, find_incidents
+from rwis.store.incidents.history import Course, Opening, courses_since
 from rwis.store.incidents.spans import Span
-from rwis.store.incidents.trail import trails_of
-from rwis.store.selection import Selection
-from rwis.store.verdicts import load_verdicts
+from rwis.store.scoring import next_hour
+from rwis.store.verdicts import wrong_sides
 from rwis.weather.grid import time_of
 from rwis.weather.instruments import LOGGER, instrument_of
 
 HOLD_HOURS = 48
 """An end counts as a repair once it has held this long."""
 REPEAT_HOURS = 90 * 24
-_FAULTS = [family for family in get_args(Family) if family not in ("outage", "record")]
 _TAKEN_UP = ("acknowledged", "resolved", "replaced")
 
 
@@ -64,26 +60,25 @@ def faults_of(
 ) -> list[Fault]:
     """Those of the stations that were confirmed by the period's end and lasted into it."""
     # Earlier ones show which are repeats, and a repair is judged by the days after it.
-    since, families = period.grid_hours.start - REPEAT_HOURS, Selection({"family": _FAULTS})
-    real = [
-        one
-        for one in find_incidents(context.connection, families, context.now, open_from=since)
-        if one.row.station in stations and one.row.outcome not in ("dismissed", "withdrawn")
-    ]
-    trails = trails_of(context.connection, [one.row.id for one in real])
+    scored = next_hour(context.connection)
+    courses = courses_since(context.connection, period.grid_hours.start - REPEAT_HOURS, scored, _TAKEN_UP)
     retirements = defaultdict(list)
     for span in retired:
         retirements[span.station].append(span.start)
     found = [
-        fault for one in real for fault in _faults(one, trails[one.row.id], retirements[one.row.station])
+        fault
+        for one in courses
+        if one.station in stations
+        for fault in _faults(one, scored, retirements.get(one.station, ()))
     ]
+    now = context.hour
     repairs: dict[tuple[str, str], list[int]] = defaultdict(list)
     for fault in sorted(found, key=lambda fault: fault.confirmed_at):
         earlier = repairs[fault.station, fault.instrument]
         fault.repeat = any(0 <= fault.confirmed_at - hour <= REPEAT_HOURS for hour in earlier)
         if fault.ended_at is not None:
             # An act counts from the next hour, which may be yet to come.
-            fault.ended_at = min(fault.ended_at, max(context.hour, fault.confirmed_at))
+            fault.ended_at = min(fault.ended_at, max(now, fault.confirmed_at))
             earlier += [fault.ended_at] * fault.repaired
     hours = period.grid_hours
     return [
@@ -107,64 +102,64 @@ def fault_table(faults: Sequence[Fault], days: range, past: range) -> pd.DataFra
     return pd.DataFrame(figures, dtype="float64").assign(**texts)
 
 
-def wrong_side_hours(connection: sa.Connection, faults: Iterable[Fault], hours: range) -> pd.DataFrame:
+def wrong_side_hours(
+    connection: sa.Connection, faults: Iterable[Fault], hours: range, numbers: Mapping[str, int]
+) -> pd.DataFrame:
     """By station and road sensor, while it or its logger had one of these faults."""
-    by_station = defaultdict(list)
-    for fault in faults:
-        if not fault.silent and fault.instrument.startswith(("pavement", LOGGER)) and fault.hours_in(hours):
-            by_station[fault.station].append(fault)
-    counts = {}
-    for station, own in by_station.items():
-        spans = [fault.hours_in(hours) for fault in own]
-        start, stop = min(span.start for span in spans), max(span.stop for span in spans)
-        verdicts, _ = load_verdicts(connection, [station], start, stop)
-        for row in verdicts.sensors.measuring("road_temp").nonzero()[0]:
-            column = verdicts.sensors.columns[row]
-            wrong = wrong_side_of_freezing(verdicts.observed[row], verdicts.expected[row]).nonzero()[0]
-            parts = (LOGGER, instrument_of(column))
-            broken = [span for span, fault in zip(spans, own, strict=True) if fault.instrument in parts]
-            counts[station, column] = sum(
-                any(hour in span for span in broken) for hour in (verdicts.start + wrong).tolist()
-            )
-    rows = [(*sensor, count) for sensor, count in counts.items() if count]
+    own = [
+        fault
+        for fault in faults
+        if not fault.silent and fault.instrument.startswith(("pavement", LOGGER)) and fault.hours_in(hours)
+    ]
+    spans, instrument = (
+        [(numbers[fault.station], fault.hours_in(hours)) for fault in own],
+        cache(instrument_of),
+    )
+    wrong = {
+        (own[place].station, column, hour)
+        for place, column, hour in wrong_sides(connection, spans)
+        if own[place].instrument in (LOGGER, instrument(column))
+    }
+    rows = [(*sensor, count) for sensor, count in Counter(one[:2] for one in wrong).items()]
     kinds = {"station": "str", "column": "str", "wrong_side_hours": "int64"}
     return pd.DataFrame(rows, columns=list(kinds)).astype(kinds)
 
 
-def _faults(one: Stored, trail: Sequence[sa.Row[Any]], retirements: Sequence[int]) -> Iterator[Fault]:
+def _faults(one: Course, scored: int, retirements: Sequence[int]) -> Iterator[Fault]:
     """An incident that reopens after an end that held is a second fault; before that, still the first."""
-    runs: list[list[Spell]] = []
-    for spell in one.spells:
+    runs: list[list[Opening]] = []
+    for opening in one.openings:
         end = runs[-1][-1].cleared_at if runs else None
         # A silence is raised hours after it resumes, but the onset of an error is only an estimate.
-        back = spell.started_at if one.row.family == "silence" else spell.raised_at
+        back = opening.started_at if one.family == "silence" else opening.raised_at
         if end is None or back - end >= HOLD_HOURS:
             runs.append([])
-        runs[-1].append(spell)
-    acts = [step.at for step in trail if step.actor and step.action in _TAKEN_UP]
+        runs[-1].append(opening)
     earliest = 0
     for run, following in zip(runs, [*runs[1:], None], strict=False):
         end, confirmed = run[-1].cleared_at, [s.confirmed_at for s in run if s.confirmed_at is not None]
         if confirmed:
-            since = time_of(run[0].raised_at - 1)
             own = [
-                at for at in acts if at >= since and (not following or at < time_of(following[0].raised_at))
+                at
+                for at in one.acts
+                if at >= time_of(run[0].raised_at - 1)
+                and (not following or at < time_of(following[0].raised_at))
             ]
             yield Fault(
-                one.row.station,
-                one.row.instrument,
+                one.station,
+                one.instrument,
                 run[-1].column,
-                one.row.family == "silence",
+                one.family == "silence",
                 max(run[0].started_at, earliest),
                 confirmed[0],
                 end,
-                end is not None and (following is not None or _repaired(one, end, retirements)),
+                end is not None and (following is not None or _repaired(one, end, scored, retirements)),
                 min(own, default=None),
             )
         earliest = end or earliest
 
 
-def _repaired(one: Stored, end: int, retirements: Sequence[int]) -> bool:
-    if one.row.outcome == "retired" or any(0 <= hour - end < HOLD_HOURS for hour in retirements):
+def _repaired(one: Course, end: int, scored: int, retirements: Sequence[int]) -> bool:
+    if one.outcome == "retired" or any(0 <= hour - end < HOLD_HOURS for hour in retirements):
         return False
-    return bool(one.row.outcome == "fixed" or one.hour - end >= HOLD_HOURS)
+    return one.outcome == "fixed" or scored - end >= HOLD_HOURS

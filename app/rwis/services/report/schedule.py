@@ -38,10 +38,9 @@ def schedules_of(connection: sa.Connection, period: Period, tallied: Tallied) ->
     heard = np.zeros(len(numbers), bool)
     intervals = np.zeros((len(period.day_starts), len(numbers)), np.int16)
     names = [GAP.format(minutes) for minutes in INTERVALS]
-    for day, pieces in enumerate(tallied.cut(period.day_edges, names)):
-        intervals[day] = _kept_up(np.sum([piece.sums() for _, piece in pieces], axis=0, dtype=np.int32))
-        for _, piece in pieces:
-            heard |= piece.rows.any(axis=0)
+    for day, tally in enumerate(tallied.cut(period.day_edges, names)):
+        intervals[day] = _kept_up(tally.sums())
+        heard |= tally.rows.any(axis=0)
     unsteady = np.flatnonzero((intervals[0] == 0) & (first < period.hours))
     intervals[0, unsteady] = _opening(connection, period, numbers[unsteady], intervals[:, unsteady])
     intervals[0, first >= period.hours] = INTERVALS[-1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -59,18 +60,13 @@ class Tallied:
             changed = amended(self._days, counter.recount(changes, week), ids)
             self._days |= {day: tally.packed() for day, tally in changed.items()}
 
-    def cut(self, edges: Sequence[int], names: Sequence[str]) -> Iterator[list[tuple[int, Tally]]]:
-        """From each of these places among the period's hours to the next: pieces, and where each begins."""
-        loaded, tally = None, Tally.empty(self.numbers, DAY)
-        for start, stop in pairwise(edges):
-            pieces = []
-            while start < stop:
-                day, hour = divmod(self._start + start, DAY)
-                if day != loaded:
-                    loaded, tally = day, _day(self._days, day, self.numbers).named(names)
-                pieces.append((start, tally.hours(hour, min(hour + stop - start, DAY))))
-                start += DAY - hour
-            yield pieces
+    def cut(self, edges: Sequence[int], names: Sequence[str]) -> Iterator[Tally]:
+        """These series, from each of these places among the period's hours to the next."""
+        named = lru_cache(1)(lambda day: _day(self._days, day, self.numbers).named(names))
+        for start, stop in pairwise(self._start + edge for edge in edges):
+            days = range(start // DAY, (stop - 1) // DAY + 1)
+            pieces = [named(day).hours(max(start - DAY * day, 0), min(stop - DAY * day, DAY)) for day in days]
+            yield reduce(Tally.followed_by, pieces)
 
 
 def _day(stored: Mapping[int, bytes], day: int, numbers: Rows) -> Tally:

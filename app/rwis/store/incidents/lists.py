@@ -24,7 +24,7 @@ Queue = Literal["outage", "truck", "desk", "look", "deferred", "paused"]
 """Whose turn it is: nobody's while many stations are out, a crew's, the office's, anyone's who has time to
 look, nobody's until a date, and nobody's while the station is in maintenance or retired."""
 
-_OWN = ("family", "instrument", "kind", "severity", "status", "state", "priority", "work_order")
+_OWN = ("instrument", "kind", "severity", "status", "state", "priority", "work_order")
 _OUTAGE = incidents.c.family == "outage"
 
 
