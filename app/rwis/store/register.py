@@ -1,22 +1,43 @@
 """What the agency knows of its instruments: their records, the changes to those, and field checks."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sa
 
 from rwis.store import dialect
 from rwis.store.frames import frame
 from rwis.store.selection import Selection
-from rwis.store.tables import field_checks, instrument_log, instruments, sensors, stations, statuses
+from rwis.store.tables import (
+    WITH_A_REASON,
+    field_checks,
+    instrument_log,
+    instruments,
+    sensors,
+    stations,
+    statuses,
+)
 
 FACTS = ("make", "model", "serial", "installed", "calibration_due")
 
 
-def find_records(connection: sa.Connection, selection: Selection) -> Sequence[sa.Row[Any]]:
-    query = sa.select(instruments).join(stations).where(*selection.conditions())
-    return connection.execute(query.order_by(*instruments.primary_key)).all()
+def find_records(
+    connection: sa.Connection, selection: Selection, due_by: date | None = None
+) -> Sequence[sa.Row[Any]]:
+    """All, or those whose calibration falls due by a day."""
+    return connection.execute(_records(selection, due_by).order_by(*instruments.primary_key)).all()
+
+
+def recorded(connection: sa.Connection, selection: Selection, due_by: date | None = None) -> pa.Table:
+    """The `station` and `instrument` of `find_records`. Select by `serial`, too."""
+    return frame(connection, _records(selection, due_by).with_only_columns(*instruments.primary_key))
+
+
+def _records(selection: Selection, due_by: date | None) -> sa.Select[*tuple[Any, ...]]:
+    query = sa.select(instruments).join(stations).where(*selection.conditions(serial=instruments.c.serial))
+    return query if due_by is None else query.where(instruments.c.calibration_due <= due_by)
 
 
 def save_records(connection: sa.Connection, records: Sequence[dict[str, Any]]) -> None:
@@ -61,19 +82,10 @@ def find_checks(
     return connection.execute(query.order_by(field_checks.c.id.desc()).limit(limit)).all()
 
 
-def fitted_sensors(connection: sa.Connection, selection: Selection) -> Sequence[sa.Row[Any]]:
-    """In order of id, without the empty slots that a feed sends placeholders for."""
-    return connection.execute(_fitted(selection).order_by(sensors.c.id)).all()
-
-
-def fitted_table(connection: sa.Connection, selection: Selection) -> pd.DataFrame:
-    """The `station`, `column` and `variable` of `fitted_sensors`, in no order."""
-    return frame(
-        connection, _fitted(selection).with_only_columns(*sensors.c["station", "column", "variable"])
+def fitted_sensors(connection: sa.Connection, selection: Selection) -> pa.Table:
+    """Each one's `station` and `column`, without the empty slots that a feed sends placeholders for."""
+    query = sa.select(*sensors.c["station", "column"]).join(stations)
+    absent = sa.exists().where(
+        statuses.c.sensor == sensors.c.id, WITH_A_REASON, statuses.c.why == "not_fitted"
     )
-
-
-def _fitted(selection: Selection) -> sa.Select[*tuple[Any, ...]]:
-    query = sa.select(*sensors.c["id", "station", "column", "variable"]).join(stations)
-    absent = sa.exists().where(statuses.c.sensor == sensors.c.id, statuses.c.why == "not_fitted")
-    return query.where(~absent, *selection.conditions())
+    return frame(connection, query.where(~absent, *selection.conditions(variable=sensors.c.variable)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sa
 
 from rwis.store import alert_lists
@@ -11,7 +11,8 @@ from rwis.store.alerts import UNCLOSED
 from rwis.store.frames import frame
 from rwis.store.lookup import Lookup, Row, word
 from rwis.store.selection import Selection
-from rwis.store.tables import alerts, model_versions, orders, sensors, stations, statuses
+from rwis.store.tables import WITH_A_REASON, alerts, model_versions, orders, sensors, stations, statuses
+from rwis.weather.variables import VARIABLES
 
 
 def _one_of(column: sa.ColumnElement[Any], words: Sequence[str]) -> sa.ColumnElement[bool]:
@@ -58,6 +59,11 @@ _STANDING = _standing(alerts.c.id, _IN_MAINTENANCE)
 # For counting a whole network: it looks for the alerts and orders of only the few sensors that may have any.
 _AT_WORK = sensors.c.station.in_(sa.select(orders.c.station).where(*_MAINTENANCE_NOW))
 _STANDING_OF_MANY = _standing(_ACTIVE_ALERT, sa.and_(_AT_WORK, _IN_MAINTENANCE))
+_RETIRED = sa.select(stations.c.id).where(stations.c.retired_at.is_not(None)).correlate(None)
+_UNUSUAL = sa.or_(
+    statuses.c.status.is_distinct_from(word("ok")), sensors.c.station.in_(_RETIRED), _AT_WORK, _MODEL_DAMAGED
+)
+"""The standing of any other sensor is `ok`, which spares working it out."""
 OVERRULED = ("retired", "unscored", "closed", "damaged")
 
 _WITH_STATUS = sensors.join(stations, sensors.c.station == stations.c.id).outerjoin(
@@ -77,6 +83,12 @@ _SENSORS = sa.select(
 _SENSOR = Lookup(
     _SENSORS.where(sensors.c.id == sa.bindparam("sensor")).add_columns(
         *statuses.c["regression", "observed_class", "classification", "hmm", "flagged"], sensors.c.neighbours
+    )
+)
+_VARIABLES_IN_USE = sa.select(
+    *(
+        sa.select(sa.func.min(sensors.c.variable)).where(sensors.c.variable == word(name)).scalar_subquery()
+        for name in VARIABLES
     )
 )
 _KINDS = sa.select(stations.c.id, stations.c.kind).where(stations.c.id.in_(sa.bindparam("ids")))
@@ -102,6 +114,16 @@ def find_sensors(
     return list(connection.execute(query, {"now": now}).mappings())
 
 
+def find_reasons(
+    connection: sa.Connection, selection: Selection, now: int
+) -> Sequence[sa.Row[str, str, str]]:
+    """The `station`, `column` and `why` of `find_sensors`. Select by `why`, too."""
+    query = sa.select(sensors.c.station, sensors.c.column, statuses.c.why).select_from(_WITH_STATUS)
+    return connection.execute(
+        query.where(*_sensor_conditions(selection)).order_by(sensors.c.id), {"now": now}
+    ).all()
+
+
 def alert_in(sensor: Row) -> Row | None:
     """The open or acknowledged alert in a sensor's row."""
     return None if sensor["alert_id"] is None else {name: sensor[own] for own, name in _ALERT_NAMES.items()}
@@ -109,42 +131,60 @@ def alert_in(sensor: Row) -> Row | None:
 
 def count_standings(
     connection: sa.Connection, selection: Selection, now: int, between: tuple[str, str] | None = None
-) -> Sequence[sa.Row[*tuple[Any, ...]]]:
-    """For each station and standing: those two, the count of sensors, and their newest hour."""
-    each = _standings(selection)
+) -> Sequence[sa.Row[str, str | None, int, int]]:
+    """For each station and standing: those two, the count of sensors, and of those that lack a verdict.
+
+    With no standing it counts all the station's sensors. Those that no standing counts are `ok`.
+    """
+    where = _sensor_conditions(selection)
     if between is not None:
-        each = each.where(sensors.c.station >= between[0], sensors.c.station <= between[1])
-    rows = each.subquery()
-    keys = rows.c["station", "standing"]
-    query = sa.select(*keys, sa.func.count(), sa.func.max(rows.c.hour))
-    return connection.execute(query.group_by(*keys), {"now": now}).all()
+        where += [sensors.c.station >= between[0], sensors.c.station <= between[1]]
+    each = sa.select(sensors.c.station, _STANDING_OF_MANY.label("standing"), statuses.c.hour)
+    rows = each.select_from(_WITH_STATUS).where(_UNUSUAL, *where).subquery()
+    keys, count = rows.c["station", "standing"], sa.func.count()
+    unusual = sa.select(*keys, count, count - sa.func.count(rows.c.hour)).group_by(*keys)
+    every = sa.select(sensors.c.station, sa.null(), count, sa.literal_column("0"))
+    if selection.search or set(selection.any_of) - {"variable"}:
+        every = every.join(stations)
+    both = sa.union_all(unusual, every.where(*where).group_by(sensors.c.station))
+    return connection.execute(both, {"now": now}).all()
+
+
+def scored_hour(connection: sa.Connection) -> int | None:
+    """That of every status, since they are written together."""
+    hour: int | None = connection.scalar(sa.select(statuses.c.hour).limit(1))
+    return hour
 
 
 def total_standings(connection: sa.Connection, selection: Selection, now: int) -> dict[str, int]:
-    standing = _standings(selection).subquery().c.standing
-    query = sa.select(standing, sa.func.count()).group_by(standing)
-    return {row[0]: row[1] for row in connection.execute(query, {"now": now})}
+    where = _sensor_conditions(selection)
+    standing = (
+        sa.select(_STANDING_OF_MANY.label("standing")).select_from(_WITH_STATUS).where(_UNUSUAL, *where)
+    )
+    rows = standing.subquery()
+    unusual = sa.select(rows.c.standing, sa.func.count()).group_by(rows.c.standing)
+    every = sa.select(sa.null(), sa.func.count()).select_from(sensors.join(stations)).where(*where)
+    counts = {row[0]: row[1] for row in connection.execute(sa.union_all(unusual, every), {"now": now})}
+    usual = counts.pop(None) - sum(counts.values())
+    return counts | {"ok": counts.get("ok", 0) + usual}
 
 
-def _standings(selection: Selection) -> sa.Select[str, str, int]:
-    columns = (sensors.c.station, _STANDING_OF_MANY.label("standing"), statuses.c.hour)
-    conditions = _sensor_conditions(selection, _STANDING_OF_MANY)
-    return sa.select(*columns).select_from(_WITH_STATUS).where(*conditions)
-
-
-def find_stations(
-    connection: sa.Connection, selection: Selection, *, after: str | None = None, limit: int | None = None
-) -> list[sa.RowMapping]:
-    query = sa.select(stations).where(*selection.conditions()).order_by(stations.c.id).limit(limit)
-    if after is not None:
-        query = query.where(stations.c.id > after)
+def find_stations(connection: sa.Connection, selection: Selection) -> list[sa.RowMapping]:
+    query = sa.select(stations).where(*selection.conditions()).order_by(stations.c.id)
     return list(connection.execute(query).mappings().all())
 
 
-def station_facts(connection: sa.Connection, selection: Selection, names: Sequence[str]) -> pd.DataFrame:
+def station_facts(
+    connection: sa.Connection,
+    selection: Selection,
+    names: Sequence[str],
+    *,
+    after: str | None = None,
+    limit: int | None = None,
+) -> pa.Table:
     """Some columns of `find_stations`, as a table."""
-    query = sa.select(*stations.c[*names]).where(*selection.conditions()).order_by(stations.c.id)
-    return frame(connection, query)
+    query = sa.select(*stations.c[*names]).where(*selection.conditions()).order_by(stations.c.id).limit(limit)
+    return frame(connection, query if after is None else query.where(stations.c.id > after))
 
 
 def station_kinds(connection: sa.Connection, ids: Sequence[str]) -> dict[str, str]:
@@ -155,9 +195,11 @@ def dark_stations(connection: sa.Connection) -> list[tuple[str | None, int, int]
     """For each feed that is out: its name, its stations that the outage darkens, and all in service."""
     scored = sa.select(sensors.c.station).join(statuses, statuses.c.sensor == sensors.c.id)
     excused = sa.union(
-        scored.where(statuses.c.why == "outage"),
+        scored.where(WITH_A_REASON, statuses.c.why == word("outage")),
         sa.select(alerts.c.station).where(alerts.c.state.in_(UNCLOSED), alerts.c.cause == "outage"),
     )
+    if not connection.scalar(sa.select(excused.exists())):
+        return []
     heard = scored.where(sensors.c.station == stations.c.id, statuses.c.observed.is_not(None))
     dark = sa.func.count().filter(stations.c.id.in_(excused), ~heard.exists())
     query = sa.select(stations.c.source, dark, sa.func.count()).where(stations.c.retired_at.is_(None))
@@ -167,16 +209,22 @@ def dark_stations(connection: sa.Connection) -> list[tuple[str | None, int, int]
 
 def values_in_use(connection: sa.Connection) -> dict[str, list[str]]:
     """Every district, route and variable that the network has."""
-    return {
+    found = {
         column.name: sorted(connection.scalars(sa.select(column).where(column.is_not(None)).distinct()))
-        for column in (stations.c.district, stations.c.route, sensors.c.variable)
+        for column in (stations.c.district, stations.c.route)
     }
+    return found | {"variable": sorted(filter(None, connection.execute(_VARIABLES_IN_USE).one()))}
 
 
-def _sensor_conditions(
-    selection: Selection, standing: sa.ColumnElement[str] = _STANDING
-) -> list[sa.ColumnElement[bool]]:
-    fitted = sa.case((statuses.c.why == word("not_fitted"), 0), else_=1)
-    return selection.conditions(
-        sensor=sensors.c.id, variable=sensors.c.variable, standing=standing, fitted=fitted
+def _sensor_conditions(selection: Selection) -> list[sa.ColumnElement[bool]]:
+    wanted, found = dict(selection.any_of), []
+    for fitted in wanted.pop("fitted", ()):
+        absent = word("not_fitted")
+        found.append(statuses.c.why.is_distinct_from(absent) if fitted else statuses.c.why == absent)
+    if "ok" not in wanted.get("standing", ["ok"]):
+        found.append(_UNUSUAL)
+    if "" not in wanted.get("why", [""]):
+        found.append(WITH_A_REASON)
+    return found + Selection(wanted, selection.search).conditions(
+        sensor=sensors.c.id, variable=sensors.c.variable, standing=_STANDING_OF_MANY, why=statuses.c.why
     )

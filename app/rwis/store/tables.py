@@ -19,7 +19,9 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    column,
     false,
+    literal_column,
 )
 
 from rwis.store.dialect import Instant, Name
@@ -73,7 +75,7 @@ sensors = Table(
     Column("id", Name, primary_key=True),
     _required("station", Name, ForeignKey("stations.id"), index=True),
     _required("column", Text),
-    _required("variable", Text),
+    _required("variable", Text, index=True),
     Column("neighbours", Json),  # sensor ids, best first
     Column("depth", Double),  # metres below the surface
 )
@@ -202,6 +204,9 @@ verdicts = Table(
     Column("wrong_side", LargeBinary),  # null in rows from before it was kept
 )
 
+WITH_A_REASON = column("why") != literal_column("''")
+"""The few statuses that are indexed. SQLite uses the index only for a query that repeats this."""
+
 # The newest verdict of each sensor. One that is not here has not been scored yet.
 statuses = Table(
     "statuses",
@@ -215,6 +220,7 @@ statuses = Table(
     *(Column(name, REAL) for name in ("observed_class", "classification", "hmm")),
     Column("flagged", SmallInteger, server_default="0", nullable=False),  # a bit for each of PREDICTORS
     Column("detectable_error", REAL),
+    Index(None, "why", postgresql_where=WITH_A_REASON, sqlite_where=WITH_A_REASON),
 )
 
 alerts = Table(
@@ -354,6 +360,7 @@ orders = Table(
     Column("note", Text),
     _required("created_at", Instant),
     Column("ended_at", Instant),  # when someone cut it short; `stop` still covers the hour of that
+    Index(None, "action", "stop"),
     sqlite_autoincrement=True,
 )
 

@@ -2,13 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from pydantic import BaseModel, Field
 
 from rwis.web.visits import Visit
 
 Item = TypeVar("Item")
+Item_co = TypeVar("Item_co", covariant=True)
+
+
+class Sliced(Protocol[Item_co]):
+    def __len__(self) -> int: ...
+    def __getitem__(self, part: slice, /) -> Sequence[Item_co]: ...
 
 
 class _Wanted(BaseModel):
@@ -23,7 +29,7 @@ class Leaf(Generic[Item]):
     total: int
 
 
-def leaf(visit: Visit, items: Sequence[Item], size: int) -> Leaf[Item]:
+def leaf(visit: Visit, items: Sliced[Item], size: int) -> Leaf[Item]:
     """Past the end is the last page, since a list may shrink while someone looks at it."""
     pages = max(-(-len(items) // size), 1)
     number = min(visit.query(_Wanted).page, pages)

@@ -1,11 +1,15 @@
 """The register: each instrument's make, serial number and dates, and its replacement."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import AfterValidator, Field, TypeAdapter
 
 from rwis.errors import NotFoundError
 from rwis.services import incident_actions
@@ -15,6 +19,7 @@ from rwis.services.context import Context
 from rwis.services.incidents import IncidentFilter, InstrumentName, find_incidents
 from rwis.services.queries import Described, Given, Name, Page, PagedById, Places, cut
 from rwis.store import dialect, register, sensor_lists
+from rwis.store.frames import listed
 from rwis.store.register import FACTS
 from rwis.store.selection import Selection
 from rwis.weather.instruments import LOGGER, instrument_label, instrument_of
@@ -63,6 +68,12 @@ class Instrument(Described):
     """Its calibration's due date has come."""
 
 
+_INSTRUMENTS = TypeAdapter(list[Instrument])
+_OF_STATION = {"station_name": "name", "district": "district", "route": "route", "milepost": "milepost"}
+_FEW_STATIONS = 500
+"""So many are quicker to ask for by name than all that the filter matches."""
+
+
 class InstrumentFilter(Places):
     instrument: list[InstrumentName] = Field([])
     serial: list[Name] = Field([])
@@ -73,40 +84,90 @@ class InstrumentQuery(InstrumentFilter, PagedById):
     pass
 
 
+@dataclass(frozen=True)
+class Instruments:
+    """In order of id. Only those that are asked for are described."""
+
+    context: Context
+    places: Selection
+    ids: pa.Array
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __iter__(self) -> Iterator[Instrument]:
+        return iter(self[:])
+
+    def __getitem__(self, part: slice) -> list[Instrument]:
+        return _INSTRUMENTS.validate_python(self.records(part))
+
+    def records(self, part: slice) -> Iterator[dict[str, Any]]:
+        """The fields of each `Instrument`."""
+        connection, keys = self.context.connection, [split_id(one) for one in self.ids[part].to_pylist()]
+        named = sorted({station for station, _ in keys})
+        places = Selection({"station": named}) if len(named) <= _FEW_STATIONS else self.places
+        facts = sensor_lists.station_facts(connection, places, ("id", *_OF_STATION.values()))
+        stations = {
+            id: dict(zip(_OF_STATION, cells, strict=True))
+            for id, *cells in zip(*map(listed, facts.columns), strict=True)
+        }
+        records = {tuple(row[:2]): row[2:] for row in register.find_records(connection, places)}
+        carried, instrument, label = defaultdict(list), cache(instrument_of), cache(instrument_label)
+        for station, column in zip(
+            *map(listed, register.fitted_sensors(connection, places).columns), strict=True
+        ):
+            carried[station, instrument(column)].append(sensor_id(station, column))
+        today, blank = self.context.time(self.context.now).date(), (None,) * len(FACTS)
+        for station, name in keys:
+            record = dict(zip(FACTS, records.get((station, name), blank), strict=True))
+            yield {
+                "id": sensor_id(station, name),
+                "station": station,
+                **stations[station],
+                "instrument": name,
+                "label": label(name),
+                "sensors": sorted(carried[station, name]),
+                **record,
+                "overdue": (record["calibration_due"] or date.max) <= today,
+            }
+
+
 def list_instruments(context: Context, query: InstrumentQuery) -> Page[Instrument]:
-    later = [one for one in find_instruments(context, query) if one.id > (query.cursor or "")]
-    items, cursor = cut(later, query.limit, lambda one: one.id)
+    found = find_instruments(context, query)
+    later = replace(found, ids=found.ids.filter(pc.greater(found.ids, query.cursor or "")))
+    items, cursor = cut(later[: query.limit + 1], query.limit, lambda one: one.id)
     return Page(items=list(items), next_cursor=cursor)
 
 
-def find_instruments(context: Context, query: InstrumentFilter) -> list[Instrument]:
-    """Of monitored stations, in order of id: each logger, what has reported, and what has a record."""
+def find_instruments(context: Context, query: InstrumentFilter) -> Instruments:
+    """Of monitored stations: each logger, what has reported, and what has a record."""
+    connection, today = context.connection, context.time(context.now).date()
     places = Selection({**query.selection("instrument", "serial").any_of, "station_kind": ["rwis"]}, query.q)
-    stations = {row["id"]: row for row in sensor_lists.find_stations(context.connection, places)}
-    records = {
-        (row.station, row.instrument): row for row in register.find_records(context.connection, places)
-    }
-    carried: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for sensor in register.fitted_sensors(context.connection, places):
-        carried[sensor.station, instrument_of(sensor.column)].append(sensor.id)
-    today, found = context.time(context.now).date(), []
-    for station, name in {*records, *carried, *((station, LOGGER) for station in stations)}:
-        record, place = records.get((station, name)), stations[station]
-        one = Instrument(
-            id=sensor_id(station, name),
-            station=station,
-            station_name=place["name"],
-            **{fact: place[fact] for fact in ("district", "route", "milepost")},
-            instrument=name,
-            label=instrument_label(name),
-            sensors=carried[station, name],
-            **{fact: getattr(record, fact, None) for fact in FACTS},
-            overdue=bool(record and record.calibration_due and record.calibration_due <= today),
+
+    def ids(table: pa.Table) -> pa.Array:
+        if query.instrument:
+            table = table.filter(pc.is_in(table["instrument"], pa.array(query.instrument)))
+        return pc.binary_join_element_wise(table["station"], table["instrument"], ".").combine_chunks()
+
+    if query.serial:
+        found = ids(
+            register.recorded(connection, Selection({**places.any_of, "serial": query.serial}, query.q))
         )
-        wanted = name in (query.instrument or [name]) and (not query.serial or one.serial in query.serial)
-        if wanted and query.overdue in (None, one.overdue):
-            found.append(one)
-    return sorted(found, key=lambda one: one.id)
+    else:
+        sensors = register.fitted_sensors(connection, places)
+        columns = sensors["column"].combine_chunks().dictionary_encode()
+        names = pa.array([instrument_of(column) for column in columns.dictionary.to_pylist()], pa.string())
+        loggers = sensor_lists.station_facts(connection, places, ["id"])["id"]
+        tables = (
+            register.recorded(connection, places),
+            pa.table({"station": sensors["station"], "instrument": names.take(columns.indices)}),
+            pa.table({"station": loggers, "instrument": pa.repeat(LOGGER, len(loggers))}),
+        )
+        found = ids(pa.concat_tables(tables)).unique()
+    if query.overdue is not None:
+        overdue = pc.is_in(found, ids(register.recorded(connection, places, today)))
+        found = found.filter(pc.equal(overdue, query.overdue))
+    return Instruments(context, places, found.sort())
 
 
 def get_instrument(context: Context, instrument: str) -> Instrument:

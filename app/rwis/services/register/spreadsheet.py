@@ -6,7 +6,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rwis.errors import InputError
 from rwis.services.context import Context
-from rwis.services.exports import csv_lines
+from rwis.services.exports import csv_columns
 from rwis.services.incidents import InstrumentName
 from rwis.services.queries import Described
 from rwis.services.register.instruments import InstrumentFilter, Record, change_records, find_instruments
@@ -30,8 +30,8 @@ class Imported(Described):
 
 
 def export_register(context: Context, query: InstrumentFilter) -> bytes:
-    rows = ([getattr(one, name) for name in _COLUMNS] for one in find_instruments(context, query))
-    return BOM_UTF8 + csv_lines([_COLUMNS, *rows])
+    records = list(find_instruments(context, query).records(slice(None)))
+    return BOM_UTF8 + csv_columns({name: [one[name] for one in records] for name in _COLUMNS}, _COLUMNS)
 
 
 def import_register(

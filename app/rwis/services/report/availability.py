@@ -148,19 +148,17 @@ class Report:
         self.period = period = period_of(context, query.start, query.end)
         self.worked_out_at = context.time(context.now)
         places = Selection({**query.selection("variable").any_of, "station_kind": ["rwis"]}, query.q)
-        stations = sensor_lists.station_facts(connection, places, _OF_STATIONS).set_index("id")
+        stations = sensor_lists.station_facts(connection, places, _OF_STATIONS).to_pandas().set_index("id")
         chosen = dict(zip(stations.index.tolist(), stations.pop("number").tolist(), strict=True))
         hours = range(period.grid_hours.start, min(period.grid_hours.stop, context.hour + 1))
         actions = actions_since(connection, ("maintenance", "retired"), hours.start, None)
         spans = _spans(connection, actions, hours.start)
         self.backdated = _backdated(context, period, [row for row in actions if row.station in chosen])
 
-        sensors = register.fitted_table(connection, places)
+        measuring = Selection({**query.selection().any_of, **places.any_of}, query.q)
+        sensors = register.fitted_sensors(connection, measuring).to_pandas()
         sensors = sensors.loc[sensors["station"].isin(stations.index)]
-        if query.variable:
-            sensors = sensors.loc[sensors["variable"].isin(query.variable)]
-        sensors = sensors[["station", "column"]]
-        network = sensor_lists.station_facts(connection, Selection(), ("id", "number", "source"))
+        network = sensor_lists.station_facts(connection, Selection(), ("id", "number", "source")).to_pandas()
         delivered = deliveries(connection, period, network, sensors, spans)
 
         faults = faults_of(context, period, chosen, spans.retired)

@@ -5,12 +5,14 @@ from collections import defaultdict
 from datetime import date, datetime
 from typing import Literal
 
+from rwis.detection.alerts import briefing
 from rwis.detection.verdicts import UNCHECKED
 from rwis.services.context import Context
-from rwis.services.incidents import IncidentFilter, find_incidents, shown
+from rwis.services.incidents import IncidentFilter, find_incidents
 from rwis.services.queries import Described, Places
 from rwis.services.report.period import Day
 from rwis.store import register, sensor_lists
+from rwis.store.frames import listed
 from rwis.store.selection import Selection
 from rwis.weather.instruments import instrument_of
 from rwis.weather.variables import column_label
@@ -18,6 +20,7 @@ from rwis.weather.variables import column_label
 Need = Literal["open", "drifting", "calibration", "not_checkable"]
 _PASSING = ("", "unknown", "no_reading", "outage", "doubtful", "calm", "not_fitted")
 """Reasons for `unchecked` that are over by the next hour, or that no field check would answer."""
+_OF_STATIONS = ("id", "name", "route", "milepost", "district", "retired_at")
 
 
 class WinterQuery(Places):
@@ -59,26 +62,29 @@ def before_winter(context: Context, query: WinterQuery) -> WinterList:
     due_by, jobs = query.due_by or context.time(context.now).date(), defaultdict(list)
     found = find_incidents(context, IncidentFilter(**query.model_dump(exclude={"due_by"})))
     # An outage is the feed's, and no crew's.
-    for one in shown(context, [one for one in found if one.row.family != "outage"], most_alerts=0):
-        facts = one.model_dump(include={"instrument", "reason", "action", "work_order"})
-        jobs[one.station].append(
-            Job(need="drifting" if one.kind == "drift" else "open", incident=one.id, **facts)
-        )
-    for row in register.find_records(context.connection, places):
-        if row.calibration_due is not None and row.calibration_due <= due_by:
-            due = f"{row.calibration_due.day} {row.calibration_due:%B %Y}"
-            facts = {
-                "reason": f"Calibration due on {due}.",
-                "action": "Calibrate it, or swap it for one that is.",
-            }
-            jobs[row.station].append(Job(need="calibration", instrument=row.instrument, **facts))
-    unchecked = defaultdict(list)
-    standing = Selection({**places.any_of, "standing": ["unchecked"]}, query.q)
-    for sensor in sensor_lists.find_sensors(context.connection, standing, context.hour):
-        if sensor["why"] not in _PASSING:
-            unchecked[sensor["station"], instrument_of(sensor["column"]), sensor["why"]].append(
-                sensor["column"]
+    for one in (one for one in found if one.row.family != "outage"):
+        row, reason = one.row, one.reason(context.units, context.zone)
+        jobs[row.station].append(
+            Job(
+                need="drifting" if row.kind == "drift" else "open",
+                instrument=row.instrument,
+                reason=reason,
+                action=briefing.action(one.spells[-1]),
+                incident=str(row.id),
+                work_order=row.work_order,
             )
+        )
+    for station, instrument, *_, due in register.find_records(context.connection, places, due_by):
+        reason, action = (
+            f"Calibration due on {due.day} {due:%B %Y}.",
+            "Calibrate it, or swap it for one that is.",
+        )
+        jobs[station].append(Job(need="calibration", instrument=instrument, reason=reason, action=action))
+    unchecked = defaultdict(list)
+    lasting = [why for why in UNCHECKED if why not in _PASSING]
+    standing = Selection({**places.any_of, "standing": ["unchecked"], "why": lasting}, query.q)
+    for station, column, why in sensor_lists.find_reasons(context.connection, standing, context.hour):
+        unchecked[station, instrument_of(column), why].append(column)
     for (station, instrument, why), columns in unchecked.items():
         action = f"Compare the {', '.join(map(column_label, columns))} with a reference on site."
         jobs[station].append(
@@ -86,14 +92,12 @@ def before_winter(context: Context, query: WinterQuery) -> WinterList:
         )
 
     districts: dict[str | None, list[Stop]] = defaultdict(list)
-    for place in sensor_lists.find_stations(context.connection, places):
-        if place["retired_at"] is None:
-            stop = Stop(
-                station=place["id"],
-                jobs=jobs[place["id"]],
-                **{k: place[k] for k in ("name", "route", "milepost")},
-            )
-            districts[place["district"]] += [stop] if stop.jobs else []
+    facts = sensor_lists.station_facts(context.connection, places, _OF_STATIONS)
+    for station, name, route, milepost, district, retired_at in zip(*map(listed, facts.columns), strict=True):
+        if retired_at is None:
+            stops = districts[district]
+            if own := jobs.get(station):
+                stops.append(Stop(station=station, name=name, route=route, milepost=milepost, jobs=own))
     return WinterList(
         worked_out_at=context.time(context.now),
         due_by=due_by,

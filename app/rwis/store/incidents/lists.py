@@ -160,6 +160,11 @@ def _conditions(selection: Selection, now: datetime) -> list[sa.ColumnElement[bo
         found.append(
             incidents.c.column.in_(variables) | sa.exists().where(*held, alerts.c.variable.in_(variables))
         )
+    if named := wanted.get("station"):
+        # It follows from the next, and lets the indexes find a station's few among a network's many.
+        own = sa.select(incidents.c.id).where(incidents.c.station.in_(named)).correlate(None)
+        shared = sa.select(alerts.c.incident).where(alerts.c.station.in_(named)).correlate(None)
+        found.append(incidents.c.id.in_(sa.union(own, shared)))
     if places := Selection(wanted, selection.search).conditions():
         there = sa.select(stations.c.id).where(*places).correlate(None)
         covers = sa.exists().where(*held, alerts.c.station.in_(there))

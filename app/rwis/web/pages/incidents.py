@@ -1,5 +1,10 @@
 """The list of incidents, one incident's page, and an operator's forms for it."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
 from fastapi import Response
 
 from rwis.services import incident_actions
@@ -30,6 +35,28 @@ _ALERTS = 100
 _LEAST_HOURS, _MOST_HOURS = 7 * 24, 366 * 24
 
 
+class Tally(NamedTuple):
+    """Of all the incidents that match."""
+
+    queues: Counter[str | None]
+    stations: Counter[str]
+    """Their open incidents, outages aside."""
+    to_visit: int
+    """Stations that need a truck."""
+    unseen: int
+    """Incidents for a truck that nobody has acknowledged."""
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[str, str, str | None]]) -> "Tally":
+        trips = [(station, state) for station, state, queue in rows if queue == "truck"]
+        return cls(
+            Counter(queue for _, _, queue in rows),
+            Counter(station for station, _, queue in rows if queue not in (None, "outage")),
+            len({station for station, _ in trips}),
+            sum(state == "open" for _, state in trips),
+        )
+
+
 def listed_incidents(visit: Visit, context: Context, query: IncidentFilter) -> dict[str, object]:
     """What a page needs to count the incidents that match, and to show a page of them."""
     tally = tally_incidents(context, query)
@@ -37,7 +64,7 @@ def listed_incidents(visit: Visit, context: Context, query: IncidentFilter) -> d
     found = find_incidents(context, query, limit=_ROWS, offset=(page.number - 1) * _ROWS)
     rows = shown(context, found, most_alerts=1)
     return {
-        "tally": tally,
+        "tally": Tally.of(tally),
         "incidents": Leaf(rows, page.number, page.pages, page.total),
         "sparklines": sparklines(context, rows),
     }
@@ -56,13 +83,13 @@ def incident_page(visit: Reader, id: Id) -> Response:
     with visit.read() as context:
         stored = stored_incident(context, id)
         [incident] = detailed(context, [stored], most_alerts=_ALERTS)
-        outage = stored.row.family == "outage"
+        outage, dark = stored.row.family == "outage", leaf(visit, incident.stations, _ALERTS)
         return visit.page(
             context,
             "incident.html",
             incident=incident,
             outage=outage,
-            dark=leaf(visit, all_stations(context, StationFilter(station=incident.stations)), _ALERTS),
+            dark=replace(dark, rows=all_stations(context, StationFilter(station=list(dark.rows)))[:]),
             plot=None if outage else _plot(context, incident),
         )
 

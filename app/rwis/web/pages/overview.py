@@ -1,13 +1,16 @@
 """The overview, and the lists of stations and sensors behind its map and its counts."""
 
 from collections import Counter
+from itertools import compress
 
+import numpy as np
 from fastapi import Response
 
-from rwis.detection.verdicts import Status
+from rwis.services.context import Context
 from rwis.services.incidents import IncidentFilter
 from rwis.services.sensors import SensorQuery, list_sensors
-from rwis.services.stations import WORST_FIRST, Station, StationFilter, all_stations, choices
+from rwis.services.stations import WORST_FIRST, StationFilter, Stations, all_stations, choices
+from rwis.store.frames import listed
 from rwis.web.pages.incidents import listed_incidents
 from rwis.web.paging import leaf
 from rwis.web.routes import pages
@@ -21,25 +24,19 @@ _ROWS = 100
 def overview(visit: Reader) -> Response:
     query = visit.query(StationFilter)
     with visit.read() as context:
-        stations = [one for one in _having(all_stations(context, query), query) if one.retired_at is None]
-        listed = listed_incidents(visit, context, visit.query(IncidentFilter))
-        counts: Counter[Status] = Counter()
-        for station in stations:
-            if station.kind == "rwis":
-                counts.update(station.counts)
+        stations = _having(context, query)
+        stations = stations.take(np.flatnonzero(~stations.retired))
+        incidents = listed_incidents(visit, context, visit.query(IncidentFilter))
+        counts = stations.counts[stations.monitored].sum(axis=0).tolist()
         return visit.page(
             context,
             "overview.html",
             query=query,
             choices=choices(context),
-            counts=counts,
+            counts=Counter(dict(zip(WORST_FIRST, counts, strict=True))),
             stations=stations,
-            places=[
-                (one.id, _mark(one), one.name, round(one.lat, 5), round(one.lon, 5), one.route, one.milepost)
-                for one in stations
-                if one.lat is not None and one.lon is not None
-            ],
-            **listed,
+            places=_places(stations),
+            **incidents,
         )
 
 
@@ -47,8 +44,8 @@ def overview(visit: Reader) -> Response:
 def station_list(visit: Reader) -> Response:
     query = visit.query(StationFilter)
     with visit.read() as context:
-        stations = _having(all_stations(context, query), query)
-        stations.sort(key=lambda one: (one.kind != "rwis", WORST_FIRST.index(one.status)))
+        stations = _having(context, query)
+        stations = stations.take(np.lexsort((stations.worst, ~stations.monitored)))
         facts = {"query": query, "choices": choices(context), "stations": leaf(visit, stations, _ROWS)}
         return visit.page(context, "stations.html", **facts)
 
@@ -64,11 +61,18 @@ def sensor_list(visit: Reader) -> Response:
         return visit.page(context, "sensors.html", **facts)
 
 
-def _having(stations: list[Station], query: StationFilter) -> list[Station]:
+def _having(context: Context, query: StationFilter) -> Stations:
     """Without those that lack the chosen variables."""
-    return [station for station in stations if station.counts or not query.variable]
+    stations = all_stations(context, query)
+    return stations.take(np.flatnonzero(stations.counts.any(axis=1))) if query.variable else stations
 
 
-def _mark(station: Station) -> str:
-    """A reference station is not the agency's to mend, whatever its status."""
-    return station.status if station.kind == "rwis" else "reference"
+def _places(stations: Stations) -> list[tuple[object, ...]]:
+    """For the map. A reference station is not the agency's to mend, whatever its status."""
+    marks = np.where(stations.monitored, np.array(WORST_FIRST)[stations.worst], "reference")
+    lat, lon = (stations.facts[name].to_numpy().round(5) for name in ("lat", "lon"))
+    ids, names, routes, mileposts = (
+        listed(stations.facts[name]) for name in ("id", "name", "route", "milepost")
+    )
+    places = zip(ids, marks.tolist(), names, lat.tolist(), lon.tolist(), routes, mileposts, strict=True)
+    return list(compress(places, (~np.isnan(lat + lon)).tolist()))
