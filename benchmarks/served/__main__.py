@@ -82,7 +82,9 @@ def costs(cluster, settings, wanted, code):
             if routes := list(filter(wanted, routes)):
                 with database.write() as connection:
                     add_outage(
-                        connection, sql("SELECT array_agg(id) FROM sensors"), next_hour(connection) - 6
+                        connection,
+                        sql("SELECT array_agg(id || '.humidity') FROM stations"),
+                        next_hour(connection) - 6,
                     )
                 ids["outage"] = sql("SELECT max(id) FROM incidents")
                 for route in routes:

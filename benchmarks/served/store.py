@@ -30,7 +30,7 @@ from rwis.weather.variables import variable_of
 
 from benchmarks.dashboard import TEN_COLUMNS, WITH_A_YEAR, network, random, verdicts
 
-_ROWS, _LEAST_DAYS = 1_500_000, 3
+_ROWS, _LEAST_DAYS = 1_000_000, 3
 _FAULTS_A_YEAR, _FAULT_HOURS, _OPEN_SHARE = 2, 120, 0.1
 """For each station."""
 _OUTAGE_EVERY_HOURS, _OUTAGE_SHARE = 91 * 24, 0.1
@@ -78,7 +78,9 @@ def fill(settings, size):
             scoring.advance(connection, scoring.position(connection).revision, start=first, stop=stop)
             add_alerts(connection, faults)
             for hour in range(stop - 20 * 24, first, -_OUTAGE_EVERY_HOURS):
-                add_outage(connection, sensors.ids[-int(_OUTAGE_SHARE * len(sensors)) :], hour, hour + 6)
+                add_outage(
+                    connection, sensors.ids[-int(_OUTAGE_SHARE * len(sensors)) :: _WIDTH], hour, hour + 6
+                )
             _programme(connection, sensors, first, stop)
             connection.exec_driver_sql("ANALYZE")
             tallies.begin_anew(connection, 0)

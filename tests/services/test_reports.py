@@ -19,6 +19,7 @@ from rwis.services.report.period import Period
 from rwis.services.report.schedule import schedules_of
 from rwis.services.report.tallied import Tallied
 from rwis.services.station_changes import retire_station
+from rwis.store import tables
 from rwis.store.readings import save_readings
 from rwis.weather.grid import hour_of
 
@@ -40,7 +41,7 @@ def at(hours):
 
 
 def raw_readings():
-    rng, tables = np.random.default_rng(0), []
+    rng, parts = np.random.default_rng(0), []
     for name, minutes in MINUTES.items():
         hours = np.arange(0, HOURS + 2, minutes / 60).round(6)
         wave = 4 * np.sin(2 * np.pi * hours / 24)
@@ -58,8 +59,8 @@ def raw_readings():
             "gone": hours >= 30,
             "serviced": np.isin(hours // 1, SERVICE),
         }.get(name, False)
-        tables.append(table[~lost].assign(time=[at(hour).replace(microsecond=0) for hour in hours[~lost]]))
-    table = pd.concat(tables, ignore_index=True)
+        parts.append(table[~lost].assign(time=[at(hour).replace(microsecond=0) for hour in hours[~lost]]))
+    table = pd.concat(parts, ignore_index=True)
     return table.assign(time=table.time.dt.round("min"))
 
 
@@ -122,7 +123,10 @@ def test_the_figures_agree_with_the_raw_readings(settings, database):
     wrong_side = (((true > 0) != (stuck > 0)) & (abs(true - stuck) >= 1.4)).sum()
     assert wrong_side > 10 and lines["frozen"].wrong_side_hours == pytest.approx(wrong_side, abs=2)
 
+    with database.write() as connection:
+        connection.execute(tables.verdicts.update().values(wrong_side=None))  # As the release stored them.
     whole = report().whole()
+    assert whole.total.wrong_side_hours == lines["frozen"].wrong_side_hours
     assert [(one.station, one.created_by) for one in whole.backdated_maintenance] == [("serviced", "Ada")]
     for lines in (whole.districts, whole.stations, whole.instruments):
         assert [sum(getattr(line, name) for line in lines) for name in ("due", "good", "faults")] == [

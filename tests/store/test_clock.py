@@ -11,8 +11,8 @@ def test_the_stored_hours_are_those_that_counting_every_station_gives(database):
     random = np.random.default_rng(0)
     with database.write() as connection:
         save_stations(connection, pd.DataFrame({"station": list("ABCDEFG")}))
-        for _ in range(20):
-            hours = 400_000 + random.choice([1, 2, 12, 13, 40], 6, p=[0.4, 0.2, 0.2, 0.1, 0.1]).cumsum()
+        for count in [6, 16] * 12:
+            hours = 400_000 + random.choice([1, 2, 12, 13, 40], count, p=[0.4, 0.2, 0.2, 0.1, 0.1]).cumsum()
             keys = [
                 (one, hour) for hour in hours for one in random.permutation(7)[: random.choice([1, 7])] + 1
             ]

@@ -39,7 +39,8 @@ def get_incident(call: Reader, id: Id, view: Shown) -> IncidentDetail:
 def plan_incident(call: Operator, id: Id, view: Shown, body: Plan) -> IncidentDetail:
     """Operator. Give it the agency's work-order number, or put it off to a date."""
     with call.write(view) as context:
-        return incident_actions.plan(context, id, body)
+        incident_actions.plan(context, id, body)
+        return incidents.get_incident(context, id)
 
 
 @router.post("/incidents/{id}/acknowledge")
@@ -48,7 +49,8 @@ def acknowledge_incident(
 ) -> IncidentDetail:
     """Operator. Someone has seen it. It stays until the fault ends."""
     with call.write(view) as context:
-        return incident_actions.acknowledge(context, id, body or IncidentRemark())
+        incident_actions.acknowledge(context, id, body or IncidentRemark())
+        return incidents.get_incident(context, id)
 
 
 @router.post("/incidents/{id}/resolve")
@@ -57,7 +59,8 @@ def resolve_incident(
 ) -> IncidentDetail:
     """Operator. It is put right. If it comes back within 14 days, it says that the repair did not hold."""
     with call.write(view) as context:
-        return incident_actions.resolve(context, id, body or IncidentRepair())
+        incident_actions.resolve(context, id, body or IncidentRepair())
+        return incidents.get_incident(context, id)
 
 
 @router.post("/incidents/{id}/dismiss")
@@ -66,11 +69,13 @@ def dismiss_incident(
 ) -> IncidentDetail:
     """Operator. It was no fault: what its sensors read now is accepted as normal for them."""
     with call.write(view) as context:
-        return incident_actions.dismiss(context, id, body or IncidentRemark())
+        incident_actions.dismiss(context, id, body or IncidentRemark())
+        return incidents.get_incident(context, id)
 
 
 @router.post("/incidents/{id}/notes")
 def add_incident_note(call: Operator, id: Id, view: Shown, body: NewNote) -> IncidentDetail:
     """Operator. Add a note to the trail, in any state."""
     with call.write(view) as context:
-        return incident_actions.add_note(context, id, body)
+        incident_actions.add_note(context, id, body)
+        return incidents.get_incident(context, id)

@@ -1,5 +1,7 @@
 """What an operator does about alerts. Each act joins the trail, and some become orders to the engine."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -13,9 +15,9 @@ from rwis.services.context import Context
 from rwis.services.queries import Given, Note
 from rwis.services.sensors import SensorStatus, sensor_row, sensor_status
 from rwis.store import alert_lists
-from rwis.store.actions import add_order
+from rwis.store.actions import add_order, add_orders
 from rwis.store.alerts import UNCLOSED, change_alert, change_alerts, lock_alerts
-from rwis.store.incidents.members import close_report, open_reports
+from rwis.store.incidents.members import Member, close_report, members_numbered, open_reports
 from rwis.store.incidents.regroup import regroup
 from rwis.store.incidents.trail import Step
 from rwis.store.lookup import Row
@@ -112,22 +114,29 @@ def close_reports(
             regroup(context.connection, act=Step(report.incident, action, None, context.actor, note))
 
 
-def close_alert(context: Context, row: Row, state: Closed, note: str | None, earliest: int) -> None:
-    # The engine can only clear an alert that it has raised.
-    hour = max(earliest, row["raised_at"] + 1)
-    changes: dict[str, object] = {"state": state, "closed_by": context.actor}
-    if row["state"] in UNCLOSED:
-        add_order(
-            context.connection, OperatorAction(state, *split_id(row["sensor"]), hour), context.actor, note
-        )
-        changes["cleared_at"] = hour
-    change_alert(context.connection, row["id"], state, context.actor, note, **changes)
+def close_alerts(
+    context: Context, members: Iterable[Member], state: Closed, note: str | None, earliest: int
+) -> None:
+    orders, by_end = [], defaultdict(list)
+    for member in members:
+        # The engine can only clear an alert that it has raised.
+        hour = max(earliest, member.alert.raised_at + 1) if member.unclosed else None
+        by_end[hour].append(member.id)
+        if hour is not None:
+            orders.append(OperatorAction(state, *split_id(member.alert.sensor), hour))
+    add_orders(context.connection, orders, context.actor, note)
+    for hour, numbers in by_end.items():
+        changes = {
+            "state": state,
+            "closed_by": context.actor,
+            **({} if hour is None else {"cleared_at": hour}),
+        }
+        change_alerts(context.connection, numbers, state, context.actor, note, **changes)
 
 
 def _close(context: Context, alert: int, remark: Remark, state: Closed, earliest: int) -> AlertDetail:
-    rows = _to_change(context, alert, remark, state)
-    for row in rows:
-        close_alert(context, row, state, remark.note, earliest)
+    numbers = [row["id"] for row in _to_change(context, alert, remark, state)]
+    close_alerts(context, members_numbered(context.connection, numbers), state, remark.note, earliest)
     return _done(context, alert)
 
 

@@ -8,13 +8,13 @@ from pydantic import Field, StringConstraints, model_validator
 from rwis.detection.verdicts import Severity
 from rwis.errors import ConflictError, InputError
 from rwis.jobs.incident_messages import incident_messages
-from rwis.services.actions import Closed, NewNote, acknowledge_alerts, close_alert
+from rwis.services.actions import Closed, NewNote, acknowledge_alerts, close_alerts
 from rwis.services.acts import DoneAt, act_hour
 from rwis.services.context import Context
 from rwis.services.incidents import IncidentDetail, InstrumentName, get_incident, stored_incident
 from rwis.services.queries import Given, Name, Note
 from rwis.services.stations import station_row
-from rwis.store import alert_lists, outbox
+from rwis.store import outbox
 from rwis.store.alerts import UNCLOSED, lock_alerts
 from rwis.store.incidents.lists import Stored
 from rwis.store.incidents.members import Member, add_report, close_report, incident_of_report
@@ -67,7 +67,7 @@ class NewIncident(Given):
         return self
 
 
-def acknowledge(context: Context, incident: int, remark: IncidentRemark) -> IncidentDetail:
+def acknowledge(context: Context, incident: int, remark: IncidentRemark) -> None:
     """Someone has seen it. It stays until the fault ends."""
     one, members = _locked(context, incident, remark.station)
     if one.row.state not in UNCLOSED:
@@ -75,31 +75,32 @@ def acknowledge(context: Context, incident: int, remark: IncidentRemark) -> Inci
     unseen = [member for member in members if member.state == "open" and not member.reported]
     whole = not _partial(one, remark.station)
     if not unseen and not (whole and one.row.state == "open"):
-        return _repeated(context, one, remark.note)
+        _repeated(context, one, remark.note)
+        return
     acknowledge_alerts(context, [member.id for member in unseen], remark.note)
     if whole:
         change_incident(
             context.connection, incident, acknowledged_by=one.row.acknowledged_by or context.actor
         )
-    return _done(context, one, "acknowledged", remark.note, remark.station)
+    _done(context, one, "acknowledged", remark.note, remark.station)
 
 
-def resolve(context: Context, incident: int, repair: IncidentRepair) -> IncidentDetail:
+def resolve(context: Context, incident: int, repair: IncidentRepair) -> None:
     """The fault was real and is put right. If it comes back within 14 days, the repair did not hold."""
-    return _close(context, incident, repair, "resolved", act_hour(context, repair.at))
+    _close(context, incident, repair, "resolved", act_hour(context, repair.at))
 
 
-def dismiss(context: Context, incident: int, remark: IncidentRemark) -> IncidentDetail:
+def dismiss(context: Context, incident: int, remark: IncidentRemark) -> None:
     """It was no fault: what its sensors read now is accepted as normal for them."""
-    return _close(context, incident, remark, "dismissed", next_hour(context.connection))
+    _close(context, incident, remark, "dismissed", next_hour(context.connection))
 
 
-def add_note(context: Context, incident: int, new: NewNote) -> IncidentDetail:
+def add_note(context: Context, incident: int, new: NewNote) -> None:
     lock_alerts(context.connection)
-    return _done(context, stored_incident(context, incident), "noted", new.note)
+    _done(context, stored_incident(context, incident), "noted", new.note)
 
 
-def plan(context: Context, incident: int, wanted: Plan) -> IncidentDetail:
+def plan(context: Context, incident: int, wanted: Plan) -> None:
     """Give it the agency's work-order number, or put it off to a date."""
     one, _ = _locked(context, incident, None)
     given: dict[str, Any] = wanted.model_dump(exclude_unset=True, exclude={"note"})
@@ -112,13 +113,15 @@ def plan(context: Context, incident: int, wanted: Plan) -> IncidentDetail:
         if until <= context.now.astimezone(context.settings.zone).date():
             raise InputError("An incident can only be put off to a day after today.")
     if not changes:
-        return _repeated(context, one, wanted.note)
+        _repeated(context, one, wanted.note)
+        return
     change_incident(context.connection, incident, **changes)
     if "work_order" in changes:
         _done(context, one, "numbered", changes["work_order"] or "No work order.")
     if "deferred_until" in changes:
         _done(context, one, "deferred", f"Until {until}." if until else "No longer.")
-    return _done(context, one, "noted", wanted.note) if wanted.note else get_incident(context, incident)
+    if wanted.note:
+        _done(context, one, "noted", wanted.note)
 
 
 def report_fault(context: Context, new: NewIncident) -> IncidentDetail:
@@ -135,9 +138,7 @@ def report_fault(context: Context, new: NewIncident) -> IncidentDetail:
     return get_incident(context, incident)
 
 
-def _close(
-    context: Context, incident: int, remark: IncidentRemark, state: Closed, hour: int
-) -> IncidentDetail:
+def _close(context: Context, incident: int, remark: IncidentRemark, state: Closed, hour: int) -> None:
     one, members = _locked(context, incident, remark.station)
     row = one.row
     if row.closed_by and row.state != state:
@@ -146,16 +147,14 @@ def _close(
     chosen = [m for m in members if m.unclosed or (state == "dismissed" and m.closed_by is None)]
     repaired_before = state == "resolved" and row.outcome == "cleared" and not _partial(one, remark.station)
     if not (chosen or repaired_before):
-        return _repeated(context, one, remark.note)
+        _repeated(context, one, remark.note)
+        return
     if repaired_before:
         change_incident(context.connection, incident, outcome="fixed", closed_by=context.actor)
-    rows = alert_lists.alerts_numbered(context.connection, [m.id for m in chosen if not m.reported])
-    for member in chosen:
-        if member.reported:
-            close_report(context.connection, member, state, context.actor, hour)
-        else:
-            close_alert(context, rows[member.id], state, remark.note, hour)
-    return _done(context, one, state, remark.note, remark.station)
+    close_alerts(context, (member for member in chosen if not member.reported), state, remark.note, hour)
+    for report in (member for member in chosen if member.reported):
+        close_report(context.connection, report, state, context.actor, hour)
+    _done(context, one, state, remark.note, remark.station)
 
 
 def _locked(context: Context, incident: int, station: str | None) -> tuple[Stored, list[Member]]:
@@ -176,20 +175,16 @@ def _partial(one: Stored, station: str | None) -> bool:
     return station is not None and one.row.family == "outage"
 
 
-def _done(
-    context: Context, one: Stored, action: str, note: str | None, station: str | None = None
-) -> IncidentDetail:
+def _done(context: Context, one: Stored, action: str, note: str | None, station: str | None = None) -> None:
     about = station if _partial(one, station) else None
     regroup(context.connection, act=Step(one.row.id, action, None, context.actor, note, about))
-    return get_incident(context, one.row.id)
 
 
-def _repeated(context: Context, one: Stored, note: str | None) -> IncidentDetail:
+def _repeated(context: Context, one: Stored, note: str | None) -> None:
     """Asking again changes nothing, so a request may be repeated. A new note is kept."""
     notes = [step.note for step in trails_of(context.connection, [one.row.id])[one.row.id] if step.actor]
     if note and [note] != notes[-1:]:
-        return _done(context, one, "noted", note)
-    return get_incident(context, one.row.id)
+        _done(context, one, "noted", note)
 
 
 def _conflict(one: Stored, wanted: str) -> ConflictError:

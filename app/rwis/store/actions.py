@@ -1,7 +1,7 @@
 """Operators' orders, which the engine obeys at their hour."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,10 +17,21 @@ from rwis.weather.sensors import sensor_id
 def add_order(
     connection: sa.Connection, order: OperatorAction, actor: str | None = None, note: str | None = None
 ) -> int:
-    insert = orders.insert().values(**asdict(order), actor=actor, note=note, created_at=datetime.now(UTC))
-    number: int = connection.execute(insert.returning(orders.c.id)).scalar_one()
-    mark_changed(connection, order.start)
-    return number
+    return add_orders(connection, [order], actor, note)[0]
+
+
+def add_orders(
+    connection: sa.Connection, given: Sequence[OperatorAction], actor: str | None, note: str | None
+) -> Sequence[int]:
+    """Their numbers, in no order."""
+    if not given:
+        return []
+    facts = {"actor": actor, "note": note, "created_at": datetime.now(UTC)}
+    numbers = connection.scalars(
+        orders.insert().returning(orders.c.id), [vars(one) | facts for one in given]
+    ).all()
+    mark_changed(connection, min(one.start for one in given))
+    return numbers
 
 
 def end_order(connection: sa.Connection, number: int, hour: int) -> None:

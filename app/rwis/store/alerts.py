@@ -17,7 +17,9 @@ from rwis.store.tables import alert_sequence, alert_trail, alerts, orders
 from rwis.weather.sensors import Sensors
 
 UNCLOSED = ("open", "acknowledged")
-_ALERT_FIELDS = itemgetter(*(field.name for field in fields(Alert)))
+FINDING = tuple(alerts.c[field.name] for field in fields(Alert))
+"""The columns that make an `Alert`, in its order."""
+_ALERT_FIELDS = itemgetter(*(column.name for column in FINDING))
 
 
 def last_sequence(connection: sa.Connection) -> int:
@@ -50,9 +52,12 @@ def change_alerts(
     **columns: Any,
 ) -> None:
     if numbers:
-        _update(connection, [columns | {"number": number} for number in numbers])
-        entry = alert_trail.insert().values(at=datetime.now(UTC), actor=actor, action=action, note=note)
-        connection.execute(entry, [{"alert": number} for number in numbers])
+        with flags_following(connection, numbers):
+            _update_alike(connection, numbers, **columns)
+        entry = {"at": datetime.now(UTC), "actor": actor, "action": action, "note": note}
+        cells = (sa.literal(value, alert_trail.c[name].type) for name, value in entry.items())
+        each = sa.select(alerts.c.id, *cells).where(dialect.among(connection, alerts.c.id, numbers))
+        connection.execute(alert_trail.insert().from_select(["alert", *entry], each.order_by(alerts.c.id)))
 
 
 def restamp_stations(connection: sa.Connection, stations: Collection[str]) -> None:
@@ -60,7 +65,7 @@ def restamp_stations(connection: sa.Connection, stations: Collection[str]) -> No
     if stations:
         lock_alerts(connection)
         query = sa.select(alerts.c.id).where(dialect.among(connection, alerts.c.station, stations))
-        _update(connection, [{"number": number} for number in connection.scalars(query)])
+        _update_alike(connection, connection.scalars(query).all())
 
 
 def assign_alerts(connection: sa.Connection, incident_of: dict[int, int]) -> None:
@@ -206,6 +211,18 @@ def _update(connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         stamped = _stamped(connection, rows)
         with flags_following(connection, [row["number"] for row in rows]):
             connection.execute(update, stamped)
+
+
+def _update_alike(connection: sa.Connection, numbers: Collection[int], **columns: Any) -> None:
+    """In one statement, since an outage has an alert for every station."""
+    if numbers:
+        place = sa.func.row_number().over(order_by=alerts.c.id).label("place")
+        chosen = (
+            sa.select(alerts.c.id, place).where(dialect.among(connection, alerts.c.id, numbers)).subquery()
+        )
+        sequence = chosen.c.place + sa.literal(_numbers(connection, len(numbers)).start - 1, sa.BigInteger)
+        update = alerts.update().where(alerts.c.id == chosen.c.id)
+        connection.execute(update.values(sequence=sequence, changed_at=datetime.now(UTC), **columns))
 
 
 def _insert(connection: sa.Connection, new: list[Alert]) -> list[int]:

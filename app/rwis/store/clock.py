@@ -9,8 +9,11 @@ from rwis.store import dialect
 from rwis.store.scoring import position
 from rwis.store.stations import station_numbers
 from rwis.store.tables import readings, stations
-from rwis.weather.clock import LONGEST_PAUSE, describe_strays, network_hours
+from rwis.weather.clock import LONGEST_PAUSE, describe_strays, network_hours, unbroken
 from rwis.weather.grid import HALF_HOUR, hour_of, time_of
+
+_MOST_LOOKS = 40
+"""Into the pauses of a few stations, before it is quicker to read all."""
 
 
 def hours_with_readings(connection: sa.Connection, until: int | None = None, back: int | None = 0) -> range:
@@ -48,8 +51,30 @@ def _network_hours(
 ) -> range:
     """By the readings between these hours.
 
-    The stations with the first and the last of them mostly show that there is no pause, and so no stray.
+    A few stations mostly show that no pause outlasts the spells on either side, and so there is no stray.
     """
+    some = _witnessed(connection, start, stop)
+    edges = [min(max(hour, settled.start), settled.stop - 1) for hour in some] if settled else []
+    pauses = _pauses([*some, *edges])
+    for _ in range(_MOST_LOOKS):
+        if not pauses:
+            break
+        hour, later = pauses.pop()
+        if others := _witnessed(connection, hour + 1, later):
+            some |= others
+            pauses += _pauses([hour, *others, later])
+    if not pauses and (not _pauses([*some, *edges]) or unbroken(some, settled)):
+        return network_hours(some, settled)
+    return network_hours(_stations_by_hour(connection, _among(connection), *_between(start, stop)), settled)
+
+
+def _pauses(hours: list[int]) -> list[tuple[int, int]]:
+    """The hours before and after each."""
+    return [(hour, later) for hour, later in pairwise(sorted(hours)) if later - hour > LONGEST_PAUSE]
+
+
+def _witnessed(connection: sa.Connection, start: int | None, stop: int) -> dict[int, int]:
+    """The hours of the stations that have the first and the last reading between these."""
     between = _between(start, stop)
     times = sa.select(readings.c.time).where(readings.c.station == stations.c.number, *between).limit(1)
     numbers: list[int] = []
@@ -58,11 +83,7 @@ def _network_hours(
         numbers += connection.scalars(
             sa.select(stations.c.number).order_by(direction(end).nulls_last()).limit(1)
         )
-    some = _stations_by_hour(connection, _among(connection, numbers), *between)
-    edges = [min(max(hour, settled.start), settled.stop - 1) for hour in some] if settled else []
-    if all(later - hour <= LONGEST_PAUSE for hour, later in pairwise(sorted({*some, *edges}))):
-        return network_hours(some, settled)
-    return network_hours(_stations_by_hour(connection, _among(connection), *between), settled)
+    return _stations_by_hour(connection, _among(connection, numbers), *between)
 
 
 def _stations_by_hour(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> dict[int, int]:
@@ -77,7 +98,11 @@ def _first_hour(connection: sa.Connection, start: int) -> int | None:
     own = sa.select(readings.c.time).where(
         readings.c.station == stations.c.number, readings.c.time > time_of(start) - HALF_HOUR
     )
-    firsts = sa.select(own.order_by(readings.c.time).limit(1).label("time")).select_from(stations).subquery()
+    earliest = own.order_by(readings.c.time).limit(1).scalar_subquery()
+    # As a rule the first station that is looked at has one in that very hour.
+    if connection.scalar(sa.select(stations.c.id).where(earliest <= time_of(start) + HALF_HOUR).limit(1)):
+        return start
+    firsts = sa.select(earliest.label("time")).select_from(stations).subquery()
     first = connection.scalar(sa.select(sa.func.min(firsts.c.time)))
     return None if first is None else hour_of(first)
 

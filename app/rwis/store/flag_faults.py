@@ -8,6 +8,7 @@ from dataclasses import fields
 import numpy as np
 import sqlalchemy as sa
 
+from rwis.detection.flags.codes import LASTING_KINDS
 from rwis.detection.flags.faults import Fault, covered, fault_of
 from rwis.detection.verdicts import Alert
 from rwis.store import dialect
@@ -19,7 +20,9 @@ from rwis.weather.sensors import split_id
 
 def load_faults(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> set[Fault]:
     """Of the alerts that meet the conditions and still stand."""
-    query = alerts.select().where(*conditions, alerts.c.state != "dismissed")
+    query = alerts.select().where(
+        *conditions, alerts.c.state != "dismissed", alerts.c.kind.in_(LASTING_KINDS)
+    )
     names = [field.name for field in fields(Alert)]
     found = (
         fault_of(Alert(**{name: row[name] for name in names}), row["closed_by"] is not None)

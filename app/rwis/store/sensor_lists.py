@@ -143,11 +143,13 @@ def count_standings(
     rows = each.select_from(_WITH_STATUS).where(_UNUSUAL, *where).subquery()
     keys, count = rows.c["station", "standing"], sa.func.count()
     unusual = sa.select(*keys, count, count - sa.func.count(rows.c.hour)).group_by(*keys)
-    every = sa.select(sensors.c.station, sa.null(), count, sa.literal_column("0"))
+    every: sa.Select[*tuple[Any, ...]] = sa.select(
+        sensors.c.station, sa.null(), count, sa.literal_column("0")
+    )
     if selection.search or set(selection.any_of) - {"variable"}:
         every = every.join(stations)
-    both = sa.union_all(unusual, every.where(*where).group_by(sensors.c.station))
-    return connection.execute(both, {"now": now}).all()
+    every = every.where(*where).group_by(sensors.c.station)
+    return connection.execute(sa.union_all(unusual, every), {"now": now}).all()
 
 
 def scored_hour(connection: sa.Connection) -> int | None:

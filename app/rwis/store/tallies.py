@@ -55,7 +55,7 @@ class Tally:
     def at(self, cells: Rows) -> Counts:
         """Series by these places in the flattened `rows`, of which none may recur."""
         follows = self.follows.take(cells % len(self.stations), axis=1)
-        counts: Counts = follows * self.rows.take(cells).astype(np.int32)
+        counts: Counts = np.multiply(follows, self.rows.take(cells), dtype=np.int32)
         places = np.full(self.rows.size, -1, np.int32)
         places[cells] = np.arange(len(cells))
         own = self._keeping(places[self.cell] >= 0)

@@ -10,6 +10,7 @@ places in [sensor, hour], where a road read on the wrong side of freezing.
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -121,7 +122,8 @@ def wrong_sides(
         verdicts.c.start < span.c.stop,
         verdicts.c.wrong_side.is_distinct_from(b""),
     )
-    for place, start, hours, names, packed, numbers in connection.execute(query).all():
+    found: Sequence[Any] = connection.execute(query).all()
+    for place, start, hours, names, packed, numbers in found:
         columns = names.split(",")
         if packed is None:
             values = _CODEC.decompress(numbers, 4 * len(NUMBERS) * len(columns) * hours, asbytes=True)

@@ -6,6 +6,7 @@ A logger whose clock is wrong dates rows far from everyone else's. They are stra
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from math import inf
 
 import numpy as np
@@ -63,6 +64,12 @@ def network_hours(stations: Mapping[int, int], settled: range | None = None) -> 
         if spell.hours.start < start and counts(spell, start - spell.hours.stop, inf):
             start = spell.hours.start
     return range(start, stop)
+
+
+def unbroken(stations: Mapping[int, int], settled: range | None = None) -> bool:
+    """Whether the clock runs through all these hours by their spells' lengths, however few reported."""
+    spells = [spell.hours for spell in _spells({**dict.fromkeys(settled or (), 1), **stations})]
+    return all(later.start - one.stop <= min(len(one), len(later)) for one, later in pairwise(spells))
 
 
 def stations_by_hour(readings: pd.DataFrame) -> dict[int, int]:

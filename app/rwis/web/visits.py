@@ -79,6 +79,10 @@ class Visit:
         }
         return model.model_validate({name: text for name, text in texts.items() if text} | more)
 
+    def emptied(self, model: type[BaseModel]) -> dict[str, None]:
+        """For `sent`, where a field that is left blank removes what stood in it."""
+        return {name: None for name in model.model_fields if not str(self.form.get(name, "kept")).strip()}
+
     def link(self, path: str | None = None, **changes: object) -> str:
         """This page's URL, or another with its parameters, with some changed; None removes one."""
         return here(self.request, path, **changes)

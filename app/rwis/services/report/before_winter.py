@@ -74,12 +74,15 @@ def before_winter(context: Context, query: WinterQuery) -> WinterList:
                 work_order=row.work_order,
             )
         )
-    for station, instrument, *_, due in register.find_records(context.connection, places, due_by):
+    for row in register.find_records(context.connection, places, due_by):
+        due = row.calibration_due
         reason, action = (
             f"Calibration due on {due.day} {due:%B %Y}.",
             "Calibrate it, or swap it for one that is.",
         )
-        jobs[station].append(Job(need="calibration", instrument=instrument, reason=reason, action=action))
+        jobs[row.station].append(
+            Job(need="calibration", instrument=row.instrument, reason=reason, action=action)
+        )
     unchecked = defaultdict(list)
     lasting = [why for why in UNCHECKED if why not in _PASSING]
     standing = Selection({**places.any_of, "standing": ["unchecked"], "why": lasting}, query.q)

@@ -69,7 +69,8 @@ def deliveries(
     for start, tally, intervals in zip(period.day_starts.tolist(), days, schedules.intervals, strict=True):
         ledger.add_day(start, tally, 60 / intervals)
     figures = np.rint(ledger.figures[:, *own]).astype(np.int64)
-    return sensors.assign(**dict(zip(FIGURES, figures, strict=True))).loc[ledger.ever_due[own]]
+    table: pd.DataFrame = sensors.assign(**dict(zip(FIGURES, figures, strict=True))).loc[ledger.ever_due[own]]
+    return table
 
 
 class _Cells(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from rwis.services.report.counting import GAP, INTERVALS, gaps_of
+from rwis.services.report.counting import FROZEN_HOURS, GAP, INTERVALS, gaps_of
 from rwis.services.report.period import Period
 from rwis.services.report.tallied import Tallied
 from rwis.store import reading_times
@@ -34,7 +34,10 @@ class Schedules:
 
 def schedules_of(connection: sa.Connection, period: Period, tallied: Tallied) -> Schedules:
     numbers = tallied.numbers
-    first = (reading_times.first_times(connection, numbers.tolist()) - micros_of(period.since)) // HOUR_US
+    first, (before,) = np.full(len(numbers), -1), tallied.cut([-FROZEN_HOURS, 0], [])
+    unheard = ~before.rows.any(axis=0)
+    times = reading_times.first_times(connection, numbers[unheard].tolist())
+    first[unheard] = (times - micros_of(period.since)) // HOUR_US
     heard = np.zeros(len(numbers), bool)
     intervals = np.zeros((len(period.day_starts), len(numbers)), np.int16)
     names = [GAP.format(minutes) for minutes in INTERVALS]

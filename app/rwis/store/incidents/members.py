@@ -2,21 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from rwis.detection.alerts.incidents import Spell, Subject, spells_of
 from rwis.detection.verdicts import Alert, Severity
 from rwis.store import dialect
-from rwis.store.alerts import UNCLOSED, as_alert
+from rwis.store.alerts import FINDING, UNCLOSED
 from rwis.store.tables import alerts, fault_reports
 from rwis.weather.sensors import sensor_id
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     id: int
     """In `alerts`, or for a report in `fault_reports`."""
     alert: Alert
@@ -37,19 +35,13 @@ class Member:
 
 
 def load_alerts(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Member]:
-    return [
-        Member(
-            row.id,
-            as_alert(row),
-            row.incident,
-            row.state,
-            row.closed_by,
-            row.acknowledged_by,
-            row.withdrawn,
-            row.sequence,
-        )
-        for row in connection.execute(alerts.select().where(*conditions))
-    ]
+    own = alerts.c["id", "incident", "state", "closed_by", "acknowledged_by", "withdrawn", "sequence"]
+    rows, split = connection.execute(sa.select(*own, *FINDING).where(*conditions)).all(), len(own)
+    return [Member(row[0], Alert(*row[split:]), *row[1:split]) for row in rows]
+
+
+def members_numbered(connection: sa.Connection, numbers: Collection[int]) -> list[Member]:
+    return load_alerts(connection, dialect.among(connection, alerts.c.id, numbers))
 
 
 def load_reports(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Member]:

@@ -1,15 +1,27 @@
 """An operator's forms. Each goes back to the page that held it."""
 
+from collections.abc import Callable
+
 from fastapi import Response
 
 from rwis.services import actions, maintenance
 from rwis.services.actions import NewNote, Remark, Repair, Replacement
+from rwis.services.context import Context
 from rwis.services.maintenance import Ending, NewWindow
 from rwis.services.queries import Id
 from rwis.web.routes import pages
-from rwis.web.visits import Operator
+from rwis.web.visits import Operator, Visit
 
 router = pages()
+
+
+def noted(visit: Visit, id: int, add: Callable[[Context, int, NewNote], object]) -> Response:
+    """The note's field is shared with buttons that need none, so the browser lets it be sent blank."""
+    if not str(visit.form.get("note", "")).strip():
+        return visit.back("blank")
+    with visit.write() as context:
+        add(context, id, visit.sent(NewNote))
+    return visit.back("noted")
 
 
 @router.post("/ui/alerts/{id}/acknowledge")
@@ -35,11 +47,7 @@ def dismiss(visit: Operator, id: Id) -> Response:
 
 @router.post("/ui/alerts/{id}/notes")
 def add_note(visit: Operator, id: Id) -> Response:
-    if not str(visit.form.get("note", "")).strip():
-        return visit.back("blank")
-    with visit.write() as context:
-        actions.add_note(context, id, visit.sent(NewNote))
-    return visit.back("noted")
+    return noted(visit, id, actions.add_note)
 
 
 @router.post("/ui/replacements/{id:path}")

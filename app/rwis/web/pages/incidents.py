@@ -2,13 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from fastapi import Response
 
 from rwis.services import incident_actions
-from rwis.services.actions import NewNote
 from rwis.services.context import Context
 from rwis.services.incident_actions import IncidentRemark, IncidentRepair, Plan
 from rwis.services.incidents import (
@@ -23,6 +21,7 @@ from rwis.services.incidents import (
 from rwis.services.queries import Id
 from rwis.services.stations import StationFilter, all_stations, choices
 from rwis.services.traces import scored_hours, traces
+from rwis.web.pages.actions import noted
 from rwis.web.paging import Leaf, leaf
 from rwis.web.plots import Shade, Trace, hours_around, plot_data
 from rwis.web.routes import pages
@@ -89,7 +88,8 @@ def incident_page(visit: Reader, id: Id) -> Response:
             "incident.html",
             incident=incident,
             outage=outage,
-            dark=replace(dark, rows=all_stations(context, StationFilter(station=list(dark.rows)))[:]),
+            dark=dark,
+            stations=all_stations(context, StationFilter(station=list(dark.rows)))[:] if outage else [],
             plot=None if outage else _plot(context, incident),
         )
 
@@ -117,19 +117,13 @@ def dismiss(visit: Operator, id: Id) -> Response:
 
 @router.post("/ui/incidents/{id}/notes")
 def add_note(visit: Operator, id: Id) -> Response:
-    if not str(visit.form.get("note", "")).strip():
-        return visit.back("blank")
-    with visit.write() as context:
-        incident_actions.add_note(context, id, visit.sent(NewNote))
-    return visit.back("noted")
+    return noted(visit, id, incident_actions.add_note)
 
 
 @router.post("/ui/incidents/{id}/plan")
 def plan(visit: Operator, id: Id) -> Response:
-    # A field that is left blank removes what stood in it.
-    blank = {name: None for name in Plan.model_fields if not str(visit.form.get(name, "kept")).strip()}
     with visit.write() as context:
-        incident_actions.plan(context, id, visit.sent(Plan, **blank))
+        incident_actions.plan(context, id, visit.sent(Plan, **visit.emptied(Plan)))
     return visit.back("planned")
 
 

@@ -77,10 +77,8 @@ def instrument_page(visit: Reader, id: str) -> Response:
 
 @router.post("/ui/instruments/{id:path}/record")
 def edit_instrument(visit: Operator, id: str) -> Response:
-    # A field that is left blank removes what stood in it.
-    blank = {name: None for name in Record.model_fields if not str(visit.form.get(name, "kept")).strip()}
     with visit.write() as context:
-        instruments.edit_instrument(context, id, visit.sent(Record, **blank))
+        instruments.edit_instrument(context, id, visit.sent(Record, **visit.emptied(Record)))
     return visit.back("recorded")
 
 
