@@ -17,6 +17,7 @@ from rwis.detection.settings import Tuning
 from rwis.detection.state import State
 from rwis.detection.verdicts import (
     ACCEPTING,
+    LASTING,
     PREDICTORS,
     RENEWING,
     SILENT_KINDS,
@@ -37,7 +38,6 @@ Value = TypeVar("Value")
 BAND_DEVIATIONS = 3.0
 WIDEST_BAND = 8
 """Tolerances either side: 8 °C for air. To lie within a wider band says nothing for a sensor."""
-_LASTING = ("maintenance", "retired")
 _STATUS = {name: place for place, name in enumerate(STATUSES)}
 
 
@@ -62,7 +62,7 @@ class Scoring:
         self.actions = [
             (action, rows)
             for action in actions
-            if action.start < grid.stop and (action.start >= grid.start or action.action in _LASTING)
+            if action.start < grid.stop and (action.start >= grid.start or action.action in LASTING)
             if (action.stop is None or action.stop >= grid.start) and len(rows := action.rows(sensors))
         ]
 
@@ -146,7 +146,7 @@ class Scoring:
         scene = self.scene
         maintained, retired = np.zeros((2, len(scene.sensors)), bool)
         for action, rows in self.actions:
-            lasting = action.action in _LASTING
+            lasting = action.action in LASTING
             if lasting and action.start <= hour and (action.stop is None or hour < action.stop):
                 (maintained if action.action == "maintenance" else retired)[rows] = True
             if lasting and hour == action.stop:

@@ -175,6 +175,8 @@ class Alert:
 ACCEPTING = ("dismissed", "verified")
 RENEWING = ("replaced", "moved")
 """The actions that call a finding normal, and those after which that no longer holds."""
+LASTING = ("maintenance", "retired")
+"""The actions that hold from their start up to their stop. The others act once."""
 
 
 @dataclass(frozen=True)
@@ -199,6 +201,6 @@ class OperatorAction:
 
     def rows(self, sensors: Sensors) -> Rows:
         if self.column is None:
-            return np.flatnonzero(np.array(sensors.stations, object) == self.station)
+            return sensors.at_station(self.station)
         found = sensors.rows([sensor_id(self.station, self.column)])
         return found[found >= 0]

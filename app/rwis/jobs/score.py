@@ -191,7 +191,7 @@ class _Scorer:
     def _score(self, model: Model | None, start: int, stop: int) -> Scored:
         with self.database.read() as connection:
             grid = load_grid(connection, start, stop)
-            stations, orders = load_stations(connection), load_actions(connection)
+            stations, orders = load_stations(connection), load_actions(connection, start)
 
         def still_wanted(step: str, done: float) -> None:
             self.progress("Current block", done)

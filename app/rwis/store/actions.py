@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rwis.detection.verdicts import Alert, OperatorAction
+from rwis.detection.verdicts import LASTING, Alert, OperatorAction
 from rwis.errors import NotFoundError
 from rwis.store.scoring import mark_changed
 from rwis.store.tables import orders
@@ -46,9 +46,12 @@ def end_order(connection: sa.Connection, number: int, hour: int) -> None:
         mark_changed(connection, stop)
 
 
-def load_actions(connection: sa.Connection) -> list[OperatorAction]:
+def load_actions(connection: sa.Connection, since: int = 0) -> list[OperatorAction]:
+    """Those that bear on the scoring of the hours from `since` on."""
+    holds = orders.c.action.in_(LASTING) & (orders.c.stop.is_(None) | (orders.c.stop >= since))
     columns = (orders.c.action, orders.c.station, orders.c.column, orders.c.start, orders.c.stop)
-    return [OperatorAction(*row) for row in connection.execute(sa.select(*columns).order_by(orders.c.id))]
+    query = sa.select(*columns).where((orders.c.start >= since) | holds)
+    return [OperatorAction(*row) for row in connection.execute(query.order_by(orders.c.id))]
 
 
 def work_done(connection: sa.Connection, station: str, before: int) -> list[sa.Row[Any]]:

@@ -65,6 +65,16 @@ class Sensors:
         """Where these sensors are; -1 for one that is not here."""
         return np.array([self._rows.get(sensor, -1) for sensor in ids], np.intp)
 
+    def at_station(self, station: str) -> Rows:
+        return np.array(self._by_station.get(station, ()), np.intp)
+
+    @cached_property
+    def _by_station(self) -> dict[str, list[int]]:
+        rows: dict[str, list[int]] = {}
+        for row, station in enumerate(self.stations):
+            rows.setdefault(station, []).append(row)
+        return rows
+
     def among(self, ids: Iterable[str]) -> "Sensors":
         """Those of the ids that are here, each once."""
         return Sensors(sensor for sensor in dict.fromkeys(ids) if sensor in self._rows)
