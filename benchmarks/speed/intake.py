@@ -58,12 +58,12 @@ class TimedIem(Iem):
         return reply
 
 
-def pulling(site):
+def pulling(site, code=None):
     """From a stand-in for the Iowa Environmental Mesonet on loopback, less the time that it takes."""
     readings, stations = networks.network(site.size, _BACKFILL, timedelta(0))
     newest = time_of(last_closed_hour(datetime.now(UTC)))
     readings["time"] += newest - readings["time"].max()
-    with site.scratch() as scratch, serving(TimedIem(readings, stations, "MN")) as iem:
+    with site.scratch(code=code) as scratch, serving(TimedIem(readings, stations, "MN")) as iem:
         feed = f'[[feeds]]\ntype = "iem_rwis"\nnetwork = "MN_RWIS"\nurl = "{iem.url}"\npause_seconds = 0\n'
         (scratch.folder / "rwis.toml").write_text(feed)
 

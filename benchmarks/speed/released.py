@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from datetime import timedelta
 
-from benchmarks.speed import networks, timing
+from benchmarks.speed import intake, networks, timing
 
 _HOURS = 3
 
@@ -29,6 +29,9 @@ def beside(site):
         yield _row("`rwis train`", both("train", "--until", networks.TRAINED_UNTIL.isoformat()))
         score(1)
         yield _row("`rwis score`, a new hour", *(score(2 + hour) for hour in range(_HOURS)))
+    pulls = [list(intake.pulling(site, code)) for code in (None, site.released)]
+    for (work, ours), (_, theirs) in zip(*pulls, strict=True):
+        yield _row(work, (ours, theirs))
 
 
 def _row(work, *runs):
