@@ -20,7 +20,9 @@ def test_awkward_values_come_back_as_they_went(database):
     query = sa.select(*latest.c[tuple(ROWS.column_names)]).order_by(latest.c.sensor)
     with database.write() as connection:
         assert dialect.fetch(connection, query, ROWS.schema) == ROWS.schema.empty_table()
-        dialect.replace(connection, latest, ROWS.set_column(3, "code", pa.array([9] * 4)))
+        dialect.append(connection, latest, ROWS)
+        assert dialect.fetch(connection, query, ROWS.schema) == ROWS
+        connection.execute(latest.update().values(code=9, estimate=1))
         dialect.replace(connection, latest, ROWS)
         assert dialect.fetch(connection, query, ROWS.schema) == ROWS
 

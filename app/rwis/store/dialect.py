@@ -11,15 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 import psycopg
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from rwis.errors import InputError
+from rwis.store import wire
 
 DRIVER_OUTAGES = (psycopg.OperationalError, psycopg.InterfaceError, sqlite3.OperationalError)
 Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
@@ -28,7 +26,6 @@ Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _TIME = pa.timestamp("us", "UTC")
-_SERVER_EPOCH_US = (datetime(2000, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _LOCK_SPACE = int.from_bytes(b"rwis")
 _SQLITE_WAIT_SECONDS = 60
 # One system call, where the default selector makes four and hands the GIL over at each.
@@ -223,22 +220,17 @@ def append(connection: sa.Connection, table: sa.Table, rows: pa.Table, verb: str
         for part in pa.table(columns, rows.column_names).to_batches(20_000):
             _driver(connection).executemany(statement, _tuples(part))
         return
-    with _driver(connection).cursor() as cursor:
-        if any(pa.types.is_binary(column.type) for column in rows.columns):
-            with cursor.copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)") as copy:
-                types = (table.c[name].type.compile(connection.dialect) for name in rows.column_names)
-                copy.set_types([name.lower().partition(" collate")[0] for name in types])
-                for row in _tuples(rows):
-                    copy.write_row(row)
-            return
-        # Arrow writes times without a zone far faster, and the session is in UTC.
-        columns = [c.cast(pa.timestamp("us")) if c.type == _TIME else c for c in rows.columns]
-        with cursor.copy(f"COPY {table.name} ({names}) FROM STDIN (FORMAT csv)") as copy:
-            # In small parts, so that the server reads one while the next is written.
-            for part in pa.table(columns, rows.column_names).to_batches(4096):
-                text = pa.BufferOutputStream()
-                pyarrow.csv.write_csv(part, text, pyarrow.csv.WriteOptions(include_header=False))
-                copy.write(memoryview(text.getvalue()).cast("B"))
+    kinds = [_type_name(connection, table.c[name]) for name in rows.column_names]
+    statement = f"COPY {table.name} ({names}) FROM STDIN (FORMAT binary)"
+    with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+        copy.write(wire.COPY_HEADER)
+        # In parts, so that the server reads one while the next is written.
+        for part in rows.to_batches(8192):
+            copy.write(wire.copy_rows(part, kinds))
+
+
+def _type_name(connection: sa.Connection, column: sa.Column[Any]) -> str:
+    return column.type.compile(connection.dialect).partition(" COLLATE")[0]
 
 
 def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
@@ -248,8 +240,8 @@ def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
         return
     # An update leaves room that the next one takes. Deleted rows would pile up until a vacuum.
     names = rows.column_names
-    values = [_listed(column) for column in rows.columns]
-    types = (table.c[name].type.compile(connection.dialect).split(" COLLATE")[0] for name in names)
+    values = [wire.array_of(column) for column in rows.columns]
+    types = (_type_name(connection, table.c[name]) for name in names)
     arrays = (
         f"{'%t' if isinstance(value, str) else '%b'}::{kind}[]"
         for value, kind in zip(values, types, strict=True)
@@ -262,22 +254,6 @@ def replace(connection: sa.Connection, table: sa.Table, rows: pa.Table) -> None:
         f"ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {changes}",
         values,
     )
-
-
-def _listed(column: pa.ChunkedArray) -> str | list[Any]:
-    """The driver is slow over each item of a list, so all but bytes go as the text of an array."""
-    if pa.types.is_binary(column.type):
-        return list(column.to_pylist())
-    texts = (column.cast(pa.timestamp("us")) if column.type == _TIME else column).cast(pa.string())
-    escaped = pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), '"', '\\"')
-    quoted = pc.binary_join_element_wise('"', escaped, '"', "").fill_null("NULL")
-    return f"{{{joined(quoted, ',').as_py()}}}"
-
-
-def joined(parts: pa.ChunkedArray, separator: str = "") -> pa.Scalar:
-    """Texts or bytes as one."""
-    whole = pa.ListArray.from_arrays([0, len(parts)], parts.combine_chunks())
-    return pc.binary_join(whole, pa.scalar(separator, parts.type))[0]
 
 
 @contextmanager
@@ -317,45 +293,14 @@ def fetch(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], schema:
         return pa.Table.from_batches(parts, schema)
     # The driver takes longer over a row than the server does, so each column comes packed into one value.
     names = [f"c{place}" for place in range(len(schema))]
-    packed = ", ".join(_packing(name, kind) for name, kind in zip(names, schema.types, strict=True))
+    packed = ", ".join(wire.packing(name, kind) for name, kind in zip(names, schema.types, strict=True))
     statement = f"SELECT count(*), {packed} FROM ({compiled}) AS fetched ({', '.join(names)})"
     cursor = _driver(connection).execute(statement, compiled.params, prepare=False, binary=True)
     count, *packs = cursor.fetchone()
     if not count:
         return schema.empty_table()
-    arrays = (_unpacked(data, kind, count) for data, kind in zip(packs, schema.types, strict=True))
+    arrays = (wire.unpacked(data, kind, count) for data, kind in zip(packs, schema.types, strict=True))
     return pa.table(list(arrays), schema)
-
-
-def _packing(name: str, kind: pa.DataType) -> str:
-    """The aggregate of a column in PostgreSQL's binary form. A value that none has stands for null.
-
-    Of texts and bytes, all the lengths come first.
-    """
-    if kind in (pa.string(), pa.binary()):
-        data = name if kind == pa.binary() else f"textsend({name}::text)"
-        return f"{_packing(f'octet_length({data})', pa.int32())} || coalesce(string_agg({data}, ''), '')"
-    wire = _wire_type(kind)
-    own = "timestamptz" if kind == _TIME else f"{'float' if wire.kind == 'f' else 'int'}{wire.itemsize}"
-    send = "timestamptz_send" if kind == _TIME else f"{own}send"
-    null = np.array(np.nan if wire.kind == "f" else np.iinfo(wire).min, wire.newbyteorder(">"))
-    return rf"string_agg(coalesce({send}({name}::{own}), '\x{null.tobytes().hex()}'), '')"
-
-
-def _unpacked(data: bytes, kind: pa.DataType, count: int) -> pa.Array:
-    if kind in (pa.string(), pa.binary()):
-        lengths = np.frombuffer(data, ">i4", count)
-        offsets = np.r_[0, lengths.clip(min=0).cumsum()].astype(np.int32) + lengths.nbytes
-        valid = np.packbits(lengths >= 0, bitorder="little")
-        return pa.Array.from_buffers(kind, count, [pa.py_buffer(part) for part in (valid, offsets, data)])
-    wire = _wire_type(kind)
-    values = np.frombuffer(data, wire.newbyteorder(">")).astype(wire)
-    null = np.isnan(values) if wire.kind == "f" else values == np.iinfo(wire).min
-    return pa.array(values + _SERVER_EPOCH_US if kind == _TIME else values, mask=null).cast(kind)
-
-
-def _wire_type(kind: pa.DataType) -> np.dtype[Any]:
-    return np.dtype(f"{'f' if pa.types.is_floating(kind) else 'i'}{max(kind.bit_width // 8, 4)}")
 
 
 def refresh_statistics(connection: sa.Connection, table: sa.Table, *columns: str) -> None:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from rwis.store import dialect, untallied
+from rwis.store import dialect, untallied, wire
 from rwis.store.tables import flag_sequence, flags
 from rwis.weather.grid import Micros
 from rwis.weather.sensors import Mask, Rows
@@ -113,7 +113,7 @@ def unpacked(rows: pa.Table) -> Sheet:
             firsts[places, None] + np.arange(count),
         )
         form = _day_form(len(own), count)
-        frames = dialect.joined(rows["cells"].take(places)).as_buffer()  # Zstandard unpacks many in one call.
+        frames = wire.joined(rows["cells"].take(places)).as_buffer()  # Zstandard unpacks many in one call.
         days = np.frombuffer(_CODEC.decompress(frames, form.itemsize * len(places)), form)
         time[into] = days["steps"].cumsum(axis=1)
         for place, column in enumerate(own):

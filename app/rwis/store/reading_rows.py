@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.json
 import sqlalchemy as sa
 
-from rwis.store import dialect
+from rwis.store import dialect, wire
 from rwis.store.tables import readings, wordings
 from rwis.weather.variables import ERROR_SUFFIX, TEXT_SUFFIX, VARIABLES, variable_of
 
@@ -95,7 +95,7 @@ def read_rows(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) ->
     table: pd.DataFrame = rows.select([*KEY, *used]).to_pandas()
     parts = [table]
     if rows["twins"].null_count < len(rows):
-        lines = dialect.joined(rows["twins"].fill_null("{}"), "\n")
+        lines = wire.joined(rows["twins"].fill_null("{}"), "\n")
         parts.append(pyarrow.json.read_json(lines.as_buffer()).to_pandas().astype(np.float32))
     if rows["wording"].null_count < len(rows):
         ids = rows["wording"].unique().drop_null()

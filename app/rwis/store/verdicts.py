@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from rwis.detection.alerts.priority import wrong_side_of_freezing
 from rwis.detection.verdicts import STATUSES, UNCHECKED, WHY, Verdicts
-from rwis.store import dialect
+from rwis.store import dialect, wire
 from rwis.store.stations import station_numbers
 from rwis.store.tables import sensors, statuses, verdicts
 from rwis.weather.daily import DAY
@@ -98,9 +98,9 @@ def load_verdicts(
         shape = (*places.shape, -1, hours.shape[1])
         # Zstandard unpacks many rows in one call.
         size = 4 * len(NUMBERS) * places.size * hours.shape[1]
-        packed = _CODEC.decompress(dialect.joined(group["numbers"]).as_buffer(), size)
+        packed = _CODEC.decompress(wire.joined(group["numbers"]).as_buffer(), size)
         values[:, *cells] = np.moveaxis(np.frombuffer(packed, "<f4").reshape(shape), 2, 0)
-        packed = dialect.joined(group["codes"]).as_buffer()
+        packed = wire.joined(group["codes"]).as_buffer()
         codes[:, *cells] = np.moveaxis(np.frombuffer(packed, np.uint8).reshape(shape), 2, 0)
         versions[cells] = group["version"].fill_null(0).to_numpy()[:, None, None]
     status, why = (codes[:, :, DAY:-DAY] % _REPORTED).astype(np.int8)
