@@ -5,6 +5,7 @@ checkpoint. Scoring again changes alerts only at its end, so nobody sees them go
 """
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
 
@@ -124,9 +125,9 @@ class _Scorer:
             full = hour - hour % DAY + DAY * self.block_days
             stop = min(h for h in (end, done, full, change or end, *landmarks) if h > hour)
             scored = self._score(model, hour, stop)
-            if stop >= done or stop in landmarks:
-                self._save_checkpoint(scored.state)
             if stop < done:
+                if stop in landmarks:
+                    self._save_checkpoint(scored.state)
                 with self.database.write() as connection:
                     self._save_verdicts(connection, scored, version, redo_from=first)
             else:
@@ -216,13 +217,13 @@ class _Scorer:
 
     def _commit(self, scored: Scored, version: int | None, since: int) -> None:
         now, stop = datetime.now(UTC), scored.state.stop
-        kept = worth_keeping(self.checkpoints, self.settings.rescore_hours)
-        self.checkpoints = {hour: self.checkpoints[hour] for hour in kept}
         watching_from = self.position.watching_from or last_closed_hour(now)
         position = {"stop": stop, "redo_from": None, "watching_from": watching_from}
         if stop != self.position.stop:
             position["scored_at"] = now
-        with self.database.write() as connection:
+        with ThreadPoolExecutor(1) as disk, self.database.write() as connection:
+            # The files are written while the database works, and are safe before it names them.
+            checkpoint = disk.submit(self._save_checkpoint, scored.state)
             self._save_verdicts(connection, scored, version, **position)
             verdicts.save_statuses(connection, scored.verdicts, scored.detectable, version)
             self._save_neighbours(connection, scored.state)
@@ -230,6 +231,9 @@ class _Scorer:
                 save_residuals(
                     connection, *last_year(scored.state.sensors, scored.state.memory[DriftCheck.name], stop)
                 )
+            checkpoint.result()
+            kept = worth_keeping(self.checkpoints, self.settings.rescore_hours)
+            self.checkpoints = {hour: self.checkpoints[hour] for hour in kept}
             set_checkpoints(connection, self.checkpoints)
             scoring.clear_marks(connection, [mark.id for mark in self.marks])
             record_alerts(connection, with_repairs_ahead(connection, self.found.values(), stop), since)
