@@ -5,6 +5,7 @@ import hmac
 import json
 import uuid
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import httpx
@@ -23,6 +24,8 @@ VERSION = 1
 _EVENTS_PER_STEP = 200
 _MOST_ALERTS = 20
 _PATIENCE_SECONDS = 15
+_trusted = cache(httpx.create_ssl_context)
+"""Reading the certificates takes longer than sending a message."""
 
 
 def queue_events(service: Service) -> None:
@@ -53,7 +56,9 @@ def post(channel: Channel, event_id: str, body: str) -> str | None:
     url = channel.url.get_secret_value()
     try:
         # The answer's body is never read.
-        with httpx.stream("POST", url, content=body, headers=headers, timeout=_PATIENCE_SECONDS) as answer:
+        with httpx.stream(
+            "POST", url, content=body, headers=headers, timeout=_PATIENCE_SECONDS, verify=_trusted()
+        ) as answer:
             return None if answer.is_success else f"The receiver answered {answer.status_code}."
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return f"The receiver could not be reached ({type(error).__name__})."
