@@ -14,6 +14,8 @@ from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+LANES = 64
+"""Series that a loop takes side by side. With them innermost, the processor steps eight at once."""
 _FROZEN = (int, float, tuple, np.generic, np.ndarray, np.dtype)
 """The kinds of global that Numba builds into a function."""
 _config: Any = numba.config  # Its settings are made at run time, unknown to mypy.
@@ -65,3 +67,19 @@ def _cache_folder() -> Path | None:
             continue
         return folder
     return None
+
+
+@compiled
+def clipped(value: np.float32, limit: np.float32) -> np.float32:
+    """To within `limit` of 0. Unlike `min` and `max`, this is two instructions, and keeps a NaN."""
+    value = limit if value > limit else value
+    return -limit if value < -limit else value
+
+
+@compiled
+def pick(condition: bool, then: np.float32, otherwise: np.float32) -> np.float32:
+    """For a value that is stored where one of the two came from.
+
+    Without the added 0, LLVM makes that a masked store, which is ten times slower on AMD's processors.
+    """
+    return (then if condition else otherwise) + np.float32(0)

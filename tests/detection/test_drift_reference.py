@@ -6,9 +6,9 @@ import pytest
 from rwis.detection.checks.drift.elements import own_share, sources
 from rwis.detection.checks.drift.fitting import fit_reference
 from rwis.detection.checks.drift.levels import course
-from rwis.detection.checks.drift.medians import median
 from rwis.weather.daily import DailyMeans, day_means
 from rwis.weather.humidity import dew_point_of
+from rwis.weather.medians import median
 from rwis.weather.sensors import Sensors
 
 COUNT = 16

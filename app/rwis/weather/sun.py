@@ -15,26 +15,54 @@ _TILT = 0.409  # radians: of the earth's axis
 _LOW_NOON = 0.3
 
 
-@compiled
-def sun_height(hour: int, lat: float, lon: float) -> tuple[float, float]:
-    """The sine of the sun's height at this grid hour, or 0 at night; and the same at that day's noon."""
-    tilt = -_TILT * math.cos(2 * math.pi * (hour / 24 + 10) / 365.2422)
-    middle, swing = math.sin(math.radians(lat)) * tilt, math.cos(math.radians(lat)) * (1 - tilt * tilt / 2)
-    return max(middle - swing * math.cos(2 * math.pi * (hour % 24 / 24 + lon / 360)), 0.0), middle + swing
+Site = tuple[float, float, float, float]
+"""The sine and cosine of the latitude, and of the longitude."""
+Sky = tuple[float, float, float]
+"""In one hour: the sun's declination, and the cosine and sine of the time of day at Greenwich."""
 
 
 @compiled
-def sunshine(hour: int, lat: float, lon: float) -> float:
-    """From 0 at night to 1 at noon; less where even the noon sun is low."""
-    now, noon = sun_height(hour, lat, lon)
-    return now / max(noon, _LOW_NOON)
+def site_of(lat: float, lon: float) -> Site:
+    north, east = math.radians(np.float64(lat)), math.radians(np.float64(lon))
+    return math.sin(north), math.cos(north), math.sin(east), math.cos(east)
+
+
+@compiled
+def skies_of(first: int, stop: int) -> list[Sky]:
+    """Of these grid hours."""
+    skies = []
+    for hour in range(first, stop):
+        season, turn = 2 * math.pi * (hour / 24 + 10) / 365.2422, 2 * math.pi * (hour % 24) / 24
+        skies.append((-_TILT * math.cos(season), math.cos(turn), math.sin(turn)))
+    return skies
+
+
+@compiled
+def sun_over(site: Site, sky: Sky) -> tuple[float, float, float, float]:
+    """The sine of the sun's height, or 0 at night; the same at noon; the local time's cosine and sine."""
+    (sin_lat, cos_lat, sin_lon, cos_lon), (tilt, cos_time, sin_time) = site, sky
+    cos, sin = cos_time * cos_lon - sin_time * sin_lon, sin_time * cos_lon + cos_time * sin_lon
+    middle, swing = sin_lat * tilt, cos_lat * (1 - tilt * tilt / 2)
+    return max(middle - swing * cos, 0.0), middle + swing, cos, sin
 
 
 @compiled
 def sunshine_of_days(starts: Rows, place: Floats) -> Floats:
-    """Places by the 24 hours from each one's start."""
+    """Places by the 24 hours from each one's start: 0 at night and 1 at noon, or less if that sun is low."""
     days = np.empty((len(starts), 24), np.float32)
+    if not len(starts):
+        return days
+    first = starts.min()
+    skies = skies_of(first, starts.max() + 24)
     for row in range(len(starts)):
+        site = site_of(place[row, 0], place[row, 1])
         for hour in range(24):
-            days[row, hour] = sunshine(starts[row] + hour, place[row, 0], place[row, 1])
+            now, noon, _, _ = sun_over(site, skies[starts[row] - first + hour])
+            days[row, hour] = now / max(noon, _LOW_NOON)
     return days
+
+
+@compiled
+def sunshine(hour: int, lat: float, lon: float) -> float:
+    now, noon, _, _ = sun_over(site_of(lat, lon), skies_of(hour, hour + 1)[0])
+    return now / max(noon, _LOW_NOON)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rwis.detection.checks.drift.medians import running_median
 from rwis.services.context import Context
 from rwis.services.traces import daily_residuals
 from rwis.weather.daily import DAY
+from rwis.weather.medians import running_median
 from rwis.weather.units import display
 from rwis.weather.variables import Variable
 from rwis.web.plots import Shade, line_path

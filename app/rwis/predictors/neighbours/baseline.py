@@ -15,18 +15,15 @@ from numpy.typing import NDArray
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.neighbours import inputs
 from rwis.predictors.neighbours.inputs import ANGLE, CONDITION_NAMES, INPUTS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours.ridge import SUMS
 from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
 MEMORY_DAYS = 30
-PENALTY = 15.0
 COLOCATED = 4
 COLOCATED_INPUTS = 3 * COLOCATED
 SPREAD_NAMES = [*CONDITION_NAMES, "departure", "neighbour_error", "neighbour_error_lately", "constant"]
 SPREAD_INPUTS = len(SPREAD_NAMES)
-_UPPER = np.triu_indices(INPUTS + 1)
-_SQUARE = np.zeros((INPUTS + 1, INPUTS + 1), np.intp)
-_SQUARE[_UPPER] = _SQUARE.T[_UPPER] = np.arange(len(_UPPER[0]))
 
 
 @dataclass
@@ -80,7 +77,7 @@ class Baseline(PerSensor):
             neighbours=neighbours,
             shift=shift.astype(np.float32),
             gain=zeros(NEIGHBOURS) + 1,
-            sums=zeros(len(_UPPER[0])),
+            sums=zeros(SUMS),
             weights=zeros(INPUTS),
             hours=zeros(),
             usual_error=0.6 * tolerance,
@@ -103,7 +100,7 @@ class Baseline(PerSensor):
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> "Baseline":
         learned = bundle.arrays["hours"] > 0
-        sums = np.zeros((len(learned), len(_UPPER[0])), np.float32)
+        sums = np.zeros((len(learned), SUMS), np.float32)
         sums[learned] = bundle.arrays["sums"]
         arrays = dict(bundle.arrays, sums=sums)
         return cls(**arrays)
@@ -233,21 +230,6 @@ class Surroundings:
     def _links(self) -> tuple[Rows, Floats, Floats, Rows, Floats]:
         baseline = self.baseline
         return baseline.neighbours, baseline.shift, baseline.gain, self.layout.method, self.layout.tolerance
-
-
-def products(x: Floats, target: Floats, weight: Floats) -> Floats:
-    """The running sums of hours (the last axis of `target`); a NaN target or weight adds nothing."""
-    both = np.concatenate([x, np.nan_to_num(target)[..., None]], axis=-1)
-    both *= np.sqrt(np.where(np.isnan(target + weight), np.float32(0), weight))[..., None]
-    square: Floats = both.swapaxes(-1, -2) @ both
-    return square[..., _UPPER[0], _UPPER[1]]
-
-
-def solve(sums: Floats) -> Floats:
-    """The ridge weights that running sums imply."""
-    square = np.take(sums, _SQUARE, axis=-1).astype(np.float64)
-    penalty = np.diag(np.r_[PENALTY / 20, np.full(INPUTS - 1, PENALTY)])
-    return np.linalg.solve(square[..., :-1, :-1] + penalty, square[..., :-1, -1:])[..., 0].astype(np.float32)
 
 
 def robust_weight(residual: Floats, usual_error: Floats) -> Floats:

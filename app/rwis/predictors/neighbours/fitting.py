@@ -8,10 +8,10 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.predictors.neighbours import baseline as model
 from rwis.predictors.neighbours import spread
-from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, chunks
+from rwis.predictors.neighbours.baseline import MEMORY_DAYS, Baseline, Layout, Surroundings, chunks
 from rwis.predictors.neighbours.inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours.ridge import products, solve
 from rwis.weather.neighbours import best_fitting, nearest
 from rwis.weather.sensors import Floats, Rows, take_rows
 
@@ -96,16 +96,16 @@ def _fit_chunk(x: Floats, target: Floats, weight: Floats) -> tuple[Floats, Float
         np.pad(part, ((0, 0), (pad, 0)), constant_values=np.nan).reshape(count, -1, BLOCK_HOURS)
         for part in (target, weight)
     )
-    sums = model.products(x, target, weight)
+    sums = products(x, target, weight)
     learned = (~np.isnan(target + weight)).sum(axis=2)
     # Age counts in hours learned, so that a sensor under a long alert forgets nothing.
     before = learned.cumsum(axis=1) - learned
     before = np.concatenate([before, learned.sum(axis=1, keepdims=True)], axis=1)
     ahead = np.arange(before.shape[1])[:, None] - np.arange(learned.shape[1])
-    share = np.exp(-np.abs(before[:, :, None] - before[:, None, :-1]) / (24 * model.MEMORY_DAYS))
+    share = np.exp(-np.abs(before[:, :, None] - before[:, None, :-1]) / (24 * MEMORY_DAYS))
     share *= (ahead > 0) | ((ahead < 0) & (before[:, :, None] < _LEAST_PAST_HOURS))
     pooled = share.astype(np.float32) @ sums
-    weights = model.solve(pooled)
+    weights = solve(pooled)
     held_out = (x @ weights[:, :-1, :, None]).reshape(count, -1)[:, pad:]
     return held_out, pooled[:, -1].copy(), weights[:, -1].copy(), before[:, -1].astype(np.float32)
 
@@ -183,7 +183,7 @@ def fit_colocated(
 def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
     """Each sensor's mean residual, the recent weeks counting most, drawn towards its variable's."""
     known = ~np.isnan(size)
-    weight = known * np.exp(np.arange(-size.shape[1], 0) / (24 * model.MEMORY_DAYS))
+    weight = known * np.exp(np.arange(-size.shape[1], 0) / (24 * MEMORY_DAYS))
     size, total = np.nan_to_num(size), weight.sum(axis=1)
     plain = (size * weight).sum(axis=1) / np.maximum(total, 1e-9)
     typical = np.median(plain[total > 24]) if (total > 24).any() else 0.6 * layout.tolerance[rows]

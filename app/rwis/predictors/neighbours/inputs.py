@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-from rwis.compiled import compiled
+from rwis.compiled import LANES, clipped, compiled
+from rwis.weather.medians import column_medians, sorting_network
 from rwis.weather.sensors import Floats, Rows, Sensors, take_rows
-from rwis.weather.sun import sun_height
+from rwis.weather.sun import site_of, skies_of, sun_over
 
 NEIGHBOURS = 14
 LEAST_NEIGHBOURS = 2
@@ -22,14 +23,16 @@ _WEATHER_NAMES = """
     baking_cos baking_sin baking_half_cos baking_half_sin wind_north wind_east wind_cos2 wind_sin2 wind_cos3
     wind_sin3 scatter calm_cooling log_dryness lowest_neighbour highest_neighbour calm_fall air
 """
-INPUT_NAMES = [
-    "constant",
-    *(f"neighbour_{rank}" for rank in range(NEIGHBOURS)),
-    *(f"neighbour_{rank}_before" for rank in range(_LAGGED)),
-    *(f"trend_{hours}h" for hours in _TREND_HOURS),
-    "level",
-    *_WEATHER_NAMES.split(),
-]
+_INPUT_RECORD = np.dtype(
+    [
+        ("constant", "f4"),
+        ("neighbour", "f4", NEIGHBOURS),
+        ("neighbour_before", "f4", _LAGGED),
+        ("trend", "f4", len(_TREND_HOURS)),
+        ("level", "f4"),
+        *((name, "f4") for name in _WEATHER_NAMES.split()),
+    ]
+)
 CONDITION_NAMES = [
     "scatter",
     "change",
@@ -42,13 +45,13 @@ CONDITION_NAMES = [
     "after_gap",
 ]
 """What makes an hour hard to predict. For a speed, `daylight` holds the speed itself."""
-INPUTS, CONDITIONS = len(INPUT_NAMES), len(CONDITION_NAMES)
-_NOW, _BEFORE, _HOUR_TREND, _DAY_TREND, _LEVEL, _WEATHER = map(
-    INPUT_NAMES.index, ("neighbour_0", "neighbour_0_before", "trend_1h", "trend_24h", "level", "heating")
-)
-_WEATHER_RECORD = np.dtype([(name, "f4") for name in _WEATHER_NAMES.split()])
+INPUTS, CONDITIONS = _INPUT_RECORD.itemsize // 4, len(CONDITION_NAMES)
 _CONDITION_RECORD = np.dtype([(name, "f4") for name in CONDITION_NAMES])
-_HEAT, _DRYNESS, _WIND, _NORTH, _EAST, _AIR = range(WEATHER_FACTS := 6)
+_HEAT, _DRYNESS, _WIND, _NORTH, _EAST, _AIR = np.arange(WEATHER_FACTS := 6, dtype=np.uintp)
+_NETWORK = sorting_network(NEIGHBOURS)
+_CIRCLE = np.float32(360)
+_ROW, _COLUMN, _METHOD = range(3)
+_PULL, _APART, _WEIGHT = range(3)
 
 
 def methods(sensors: Sensors) -> Rows:
@@ -71,9 +74,10 @@ def station_weather(values: Floats, rows: Rows) -> Floats:
 
 
 @compiled
-def wrapped(difference: float, method: int) -> float:
+def wrapped(difference: np.float32, method: int) -> np.float32:
     """A difference, the short way round if it is one of angles."""
-    return difference - 360 * np.floor(difference / 360 + 0.5) if method == ANGLE else difference
+    turns = np.floor(difference / _CIRCLE + np.float32(0.5))
+    return np.float32(difference - _CIRCLE * turns if method == ANGLE else difference)
 
 
 @compiled
@@ -97,41 +101,53 @@ def consensus(
 
     It is a mean, weighted to the best neighbours, of readings pulled in to a band around their median.
     """
-    told, spare, weight = np.empty((3, NEIGHBOURS), np.float32)
-    for row in rows:
-        for t in range(first, stop):
-            count = 0
+    told, spare = np.empty((NEIGHBOURS, LANES), np.float32), np.empty((NEIGHBOURS, LANES), np.float32)
+    middle, band = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    sums, cells = np.empty((3, LANES), np.float32), np.empty((3, LANES), np.intp)
+    hours = stop - first
+    for begin in range(0, len(rows) * hours, LANES):
+        lanes = min(LANES, len(rows) * hours - begin)
+        for i in range(lanes):
+            row, t = np.uintp(rows[(begin + i) // hours]), np.uintp(first + (begin + i) % hours)
+            cells[_ROW, i], cells[_COLUMN, i], cells[_METHOD, i] = row, t, method[row]
             for k in range(NEIGHBOURS):
                 other = neighbours[row, k]
-                if other >= 0 and not np.isnan(values[other, t]):
-                    told[count] = values[other, t] * gain[row, k] + shift[row, k]
-                    weight[count] = 1 / (3 + k)
-                    count += 1
-            if count < LEAST_NEIGHBOURS:
-                centre[row, t] = scatter[row, t] = np.nan
-                continue
-            if method[row] == ANGLE:
-                east = north = 0.0
-                for k in range(count):
-                    east += math.sin(math.radians(told[k]))
-                    north += math.cos(math.radians(told[k]))
-                middle = math.degrees(math.atan2(east, north))
-            else:
-                for k in range(count):
-                    spare[k] = told[k]
-                middle = median(spare, count)
-            for k in range(count):
-                told[k] = wrapped(told[k] - middle, method[row])
-                spare[k] = abs(told[k])
-            band = 3 * median(spare, count) + 0.5 * tolerance[row]
-            pull = total = apart = 0.0
-            for k in range(count):
-                kept = min(max(told[k], -band), band)
-                pull += weight[k] * kept
-                apart += weight[k] * abs(kept)
-                total += weight[k]
-            centre[row, t] = middle + pull / total
-            scatter[row, t] = apart / total
+                read = values[np.uintp(other), t] if other >= 0 else np.float32(np.nan)
+                told[k, i] = spare[k, i] = read * gain[row, k] + shift[row, k]
+        column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, middle[:lanes])
+        for i in range(lanes):
+            if cells[_METHOD, i] == ANGLE and not np.isnan(middle[i]):
+                middle[i] = _mean_direction(told, i)
+        for k in range(NEIGHBOURS):
+            for i in range(lanes):
+                told[k, i] = wrapped(told[k, i] - middle[i], cells[_METHOD, i])
+                spare[k, i] = abs(told[k, i])
+        column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, band[:lanes])
+        for i in range(lanes):
+            band[i] = 3 * band[i] + 0.5 * tolerance[cells[_ROW, i]]
+        sums[:] = 0
+        for k in range(NEIGHBOURS):
+            for i in range(lanes):
+                there = told[k, i] == told[k, i]
+                weight = np.float32(there) / np.float32(3 + k)
+                kept = weight * clipped(told[k, i], band[i]) if there else weight
+                sums[_PULL, i] += kept
+                sums[_APART, i] += abs(kept)
+                sums[_WEIGHT, i] += weight
+        for i in range(lanes):
+            cell = cells[_ROW, i], cells[_COLUMN, i]
+            centre[cell] = middle[i] + sums[_PULL, i] / sums[_WEIGHT, i]
+            scatter[cell] = sums[_APART, i] / sums[_WEIGHT, i]
+
+
+@compiled
+def _mean_direction(told: Floats, column: int) -> float:
+    east = north = np.float32(0)
+    for k in range(len(told)):
+        if not np.isnan(told[k, column]):
+            east += math.sin(math.radians(told[k, column]))
+            north += math.cos(math.radians(told[k, column]))
+    return math.degrees(math.atan2(east, north))
 
 
 @compiled
@@ -145,100 +161,90 @@ def describe(
     Column 0 is grid hour `start`. Inputs are in tolerances, so that one penalty suits every variable,
     and a missing one is 0: the neighbour is taken to agree with the rest.
     """
-    inputs = np.zeros((len(rows), stop - first, INPUTS), np.float32)
-    conditions = np.zeros((len(rows), stop - first, CONDITIONS), np.float32)
-    named_conditions = conditions.view(_CONDITION_RECORD)
-    around, counts = np.empty((2, WEATHER_FACTS))
-    for i, row in enumerate(rows):
-        how, unit = method[row], 1 / tolerance[row]
-        for t in range(first, stop):
-            now = centre[row, t]
+    hours = stop - first
+    inputs = np.zeros((len(rows), hours, INPUTS), np.float32)
+    conditions = np.zeros((len(rows), hours, CONDITIONS), np.float32)
+    named_inputs, named_conditions = inputs.view(_INPUT_RECORD), conditions.view(_CONDITION_RECORD)
+    skies = skies_of(start + first, start + stop)
+    around, counts = np.empty(hours * WEATHER_FACTS, np.float32), np.empty(hours * WEATHER_FACTS, np.float32)
+    by_station = weather.reshape(len(weather), -1)
+    for i in range(len(rows)):
+        row = np.uintp(rows[i])
+        how, unit, site = method[row], np.float32(1) / tolerance[row], site_of(place[row, 0], place[row, 1])
+        around[:], counts[:] = 0, 1e-9
+        for k in range(NEIGHBOURS):
+            if neighbours[row, k] >= 0:
+                lender = np.uintp(station[neighbours[row, k]])
+                for j in range(len(around)):
+                    value = by_station[lender, np.uintp(first * WEATHER_FACTS + j)]
+                    around[j] += value if value == value else np.float32(0)
+                    counts[j] += np.float32(value == value)
+        for j in range(len(around)):
+            around[j] /= counts[j]
+
+        for hour in range(hours):
+            t, before = np.uintp(first + hour), np.uintp(max(first + hour - 1, 0))
+            now, spread = centre[row, t], scatter[row, t] * unit
             if np.isnan(now):
                 continue
-            x, c = inputs[i, t - first], named_conditions[i, t - first, 0]
-            x[0] = 2
-            limit = 5 * scatter[row, t] * unit + 1
-            absent = 0.0
-            for j in range(WEATHER_FACTS):
-                around[j], counts[j] = 0.0, 1e-9
+            x, c = named_inputs[i, hour, 0], named_conditions[i, hour, 0]
+            limit, then = np.float32(5 * spread + 1), centre[row, before] if t else np.float32(np.nan)
+            absent = lowest = highest = np.float32(0)
             for k in range(NEIGHBOURS):
-                other = neighbours[row, k]
-                if other < 0:
+                if neighbours[row, k] < 0:
                     continue
-                gap = wrapped(values[other, t] * gain[row, k] + shift[row, k] - now, how) * unit
+                other, times, plus = np.uintp(neighbours[row, k]), gain[row, k], shift[row, k]
+                gap = clipped(wrapped(values[other, t] * times + plus - now, how) * unit, limit)
                 if np.isnan(gap):
-                    absent += 1 / (1 + k)
+                    absent += np.float32(1 / (1 + k))
                 else:
-                    x[_NOW + k] = min(max(gap, -limit), limit)
-                if k < _LAGGED and t > 0:
-                    gap = wrapped(
-                        values[other, t - 1] * gain[row, k] + shift[row, k] - centre[row, t - 1], how
-                    )
-                    if not np.isnan(gap):
-                        x[_BEFORE + k] = min(max(gap * unit, -limit), limit)
-                for j in range(WEATHER_FACTS):
-                    value = weather[station[other], t, j]
-                    if not np.isnan(value):
-                        around[j] += value
-                        counts[j] += 1
+                    x.neighbour[k], lowest, highest = gap, min(lowest, gap), max(highest, gap)
+                if k < _LAGGED:
+                    gap = clipped(wrapped(values[other, before] * times + plus - then, how) * unit, limit)
+                    x.neighbour_before[k] = gap if gap == gap else np.float32(0)
 
-            total, seen, slot = 0.0, 0, _HOUR_TREND
-            for lag in range(1, LOOKBACK + 1):
-                if lag <= t and not np.isnan(centre[row, t - lag]):
-                    total += wrapped(now - centre[row, t - lag], how)
-                    seen += 1
-                if lag in _TREND_HOURS:
-                    x[slot] = total * unit / max(seen, 1)
-                    slot += 1
-                    if lag == 1:
-                        c.after_gap = 1 - seen
+            total, seen, lag = np.float32(0), 0, 1
+            for slot, span in enumerate(_TREND_HOURS):
+                for back in range(lag, min(span, first + hour) + 1):
+                    change = wrapped(now - centre[row, t - np.uintp(back)], how)
+                    total += change if change == change else np.float32(0)
+                    seen += change == change
+                x.trend[slot], lag = total * unit / np.float32(max(seen, 1)), span + 1
             # Wind errs in proportion to its speed; roads behave differently on each side of freezing.
-            x[_LEVEL] = now * unit if how == SPEED else min(max(now, -4), 4) / 4 if how == LEVEL else 0
+            x.level = now * unit if how == SPEED else min(max(now, -4), 4) / 4 if how == LEVEL else 0
 
-            heat, dryness = around[_HEAT] / counts[_HEAT], around[_DRYNESS] / counts[_DRYNESS]
-            wind = around[_WIND] / counts[_WIND] if counts[_WIND] > 0.5 else 3.0
-            north, east = around[_NORTH] / counts[_NORTH], around[_EAST] / counts[_EAST]
-            angle = 2 * math.pi * ((start + t) % 24 / 24 + place[row, 1] / 360)
-            cos, sin = math.cos(angle), math.sin(angle)
-            sun = sun_height(start + t, place[row, 0], place[row, 1])[0]
-            calm = 1 / (1 + wind * wind / 3)
+            facts = np.uintp(hour * WEATHER_FACTS)
+            heat, dryness = around[facts + _HEAT], around[facts + _DRYNESS]
+            wind = around[facts + _WIND] if counts[facts + _WIND] > 0.5 else 3.0
+            north, east = around[facts + _NORTH], around[facts + _EAST]
+            sun, _, cos, sin = sun_over(site, skies[hour])
+            calm = 3 / (3 + wind * wind)
             baked = max(heat - 1, 0.0) / 3 * min(6 * sun, 1.0)
             size = now * unit / 2 if how == SPEED else 1.0
             blow = size if how == SPEED else min(wind, 6.0) / 4
-            w = x[_WEATHER:].view(_WEATHER_RECORD)[0]
-            w.heating, w.baking, w.dryness, w.calm = size * heat / 3, baked, size * dryness / 4, 2 * calm
-            w.calm_night_scatter, w.sun = (
-                2 * calm * scatter[row, t] * unit * max(1 - 6 * sun, 0.0),
-                2 * size * sun,
-            )
-            w.day_cos, w.day_sin = size * cos / 2, size * sin / 2
-            w.half_day_cos, w.half_day_sin = size * (cos * cos - sin * sin) / 2, size * cos * sin
-            w.baking_cos, w.baking_sin, w.baking_half_cos, w.baking_half_sin = (
-                baked * cos,
-                baked * sin,
-                baked * (cos * cos - sin * sin),
-                2 * baked * cos * sin,
-            )
-            w.wind_north, w.wind_east = blow * north, blow * east
-            w.wind_cos2, w.wind_sin2 = blow * (north * north - east * east), blow * 2 * north * east
-            w.wind_cos3 = blow * north * (north * north - 3 * east * east)
-            w.wind_sin3 = blow * east * (3 * north * north - east * east)
-            w.scatter, w.calm_cooling = scatter[row, t] * unit, 2 * calm * min(heat, 0.0) / 2
-            w.log_dryness = 0 if how == SPEED else math.log1p(dryness)
-
+            x.constant, x.heating, x.baking, x.dryness = 2, size * heat / 3, baked, size * dryness / 4
+            x.calm, x.sun = 2 * calm, 2 * size * sun
+            x.calm_night_scatter = 2 * calm * spread * max(1 - 6 * sun, 0.0)
+            x.day_cos, x.day_sin = size * cos / 2, size * sin / 2
+            x.half_day_cos, x.half_day_sin = size * (cos * cos - sin * sin) / 2, size * cos * sin
+            x.baking_cos, x.baking_sin = baked * cos, baked * sin
+            x.baking_half_cos, x.baking_half_sin = baked * (cos * cos - sin * sin), 2 * baked * cos * sin
+            x.wind_north, x.wind_east = blow * north, blow * east
+            x.wind_cos2, x.wind_sin2 = blow * (north * north - east * east), blow * 2 * north * east
+            x.wind_cos3 = blow * north * (north * north - 3 * east * east)
+            x.wind_sin3 = blow * east * (3 * north * north - east * east)
+            x.scatter, x.calm_cooling = spread, calm * min(heat, 0.0)
+            c.dryness = math.log(np.float32(1 + dryness))
+            x.log_dryness = 0 if how == SPEED else c.dryness
             # A frost hollow follows the coldest neighbour, and a ridge the mildest.
-            for k in range(NEIGHBOURS):
-                w.lowest_neighbour, w.highest_neighbour = (
-                    min(w.lowest_neighbour, x[_NOW + k]),
-                    max(w.highest_neighbour, x[_NOW + k]),
-                )
-            w.calm_fall = calm * min(x[_DAY_TREND], 0.0)
+            x.lowest_neighbour, x.highest_neighbour = lowest, highest
+            x.calm_fall = calm * min(x.trend[-1], 0.0)
             # The pressure between two heights depends on how warm the air between them is.
-            w.air = around[_AIR] / counts[_AIR] / 8 if how == LEVEL else 0
+            x.air = around[facts + _AIR] / 8 if how == LEVEL else 0
 
-            c.scatter = math.log(scatter[row, t] * unit + 0.05)
-            c.change = math.log(abs(x[_HOUR_TREND]) + 0.2)
-            c.calm, c.baking, c.dryness, c.absent = calm, math.log1p(baked), math.log1p(dryness), absent
+            c.scatter, c.baking = math.log(np.float32(spread + 0.05)), math.log(np.float32(1 + baked))
+            c.change = math.log(np.float32(abs(x.trend[0]) + 0.2))
+            c.day_change = math.log(np.float32(abs(x.trend[-1]) + 0.5))
+            c.calm, c.absent, c.after_gap = calm, absent, np.isnan(then)
             c.daylight = math.log(max(now, 0.0) * unit + 0.5) if how == SPEED else min(6 * sun, 1.0)
-            c.day_change = math.log(abs(x[_DAY_TREND]) + 0.5)
     return inputs, conditions

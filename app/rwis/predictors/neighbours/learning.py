@@ -11,10 +11,9 @@ from rwis.predictors.neighbours.baseline import (
     Baseline,
     Surroundings,
     chunks,
-    products,
     robust_weight,
-    solve,
 )
+from rwis.predictors.neighbours.ridge import products, solve
 from rwis.predictors.neighbours.spread import (
     DEVIATION_PER_ERROR,
     bounded_residual,

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rwis.detection.checks.drift.elements import own_share
 from rwis.detection.checks.drift.fitting import fit_reference
 from rwis.detection.checks.drift.levels import RECENT_DAYS, Levels, course, distrusted, level_now, measure
-from rwis.detection.checks.drift.medians import median
 from rwis.detection.checks.drift.operators import (
     REPAIRING,
     at_present_site,
@@ -26,6 +25,7 @@ from rwis.detection.verdicts import LEVEL_KINDS, RENEWING, OperatorAction
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.interface import BARRED, KEPT_HOURS, WEEK
 from rwis.weather.daily import DAY, DailyMeans, day_means
+from rwis.weather.medians import median
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, take_rows
 
 if TYPE_CHECKING:

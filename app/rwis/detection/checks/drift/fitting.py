@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rwis.detection.checks.drift.elements import sources
-from rwis.detection.checks.drift.medians import DEVIATIONS_PER_MAD, median, running_median
 from rwis.detection.checks.drift.reference import (
     CONSTANT,
     DISTRUST,
@@ -22,6 +21,7 @@ from rwis.detection.checks.drift.reference import (
     month_of,
 )
 from rwis.weather.daily import DailyMeans
+from rwis.weather.medians import DEVIATIONS_PER_MAD, median, running_median
 from rwis.weather.neighbours import nearest, places
 from rwis.weather.sensors import Floats, Mask, Rows, take_rows
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rwis.detection.checks.drift.medians import DEVIATIONS_PER_MAD, median
 from rwis.detection.checks.drift.reference import DISTRUST, LIMIT_DEVIATIONS, MONTHS, Reference, month_of
+from rwis.weather.medians import DEVIATIONS_PER_MAD, median
 from rwis.weather.sensors import Floats, Mask, Rows
 
 SPANS = ((5, 2.5, 5.0), (11, 1.4, 2.6), (21, 1.0, LIMIT_DEVIATIONS))

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.detection.checks.drift.medians import median
 from rwis.predictors.bundle import PerSensor
 from rwis.weather.humidity import dew_point_of
+from rwis.weather.medians import median
 from rwis.weather.sensors import Floats, Mask, Rows, take_rows
 
 NEIGHBOURS = 10
