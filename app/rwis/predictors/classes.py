@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rwis.compiled import compiled
 from rwis.predictors.bundle import PerSensor
-from rwis.predictors.sites import earlier, mean_present
+from rwis.predictors.sites import mean_of_terms, mean_present
 from rwis.weather.sensors import Floats
 
 Classes = NDArray[np.int8]
@@ -42,12 +43,7 @@ class ClassScale(PerSensor):
 
     def departures(self, series: Floats, first: int = 0) -> tuple[Floats, Floats]:
         """From hour `first` on: every site's standardised departure, and the target's expected °C."""
-        levelled = series - self.offsets[:, :, None]
-        pooled = mean_present(levelled[:, 1:], 1)
-        days = np.stack([earlier(pooled, 24 * day)[:, first:] for day in range(PAST_DAYS + 1)])
-        expected = mean_present(days, 0)
-        departures = (levelled[:, :, first:] - expected[:, None]) / self.spread[:, None, None]
-        return departures.astype(np.float32, copy=False), expected + self.offsets[:, :1]
+        return _departures(np.ascontiguousarray(series, np.float32), self.offsets, self.spread, first)
 
     def middle(self, classes: Classes, departures: Floats, expected: Floats) -> Floats:
         """The middle of each class in °C. An open-ended class reaches as far out as the other sites."""
@@ -56,6 +52,35 @@ class ClassScale(PerSensor):
         middle = np.where(classes == 0, np.fmin(middle, others), middle)
         middle = np.where(classes == CLASS_COUNT - 1, np.fmax(middle, others), middle)
         return np.where(classes >= 0, expected + middle * self.spread[:, None], np.nan)
+
+
+@compiled
+def _departures(series: Floats, offsets: Floats, spread: Floats, first: int) -> tuple[Floats, Floats]:
+    targets, sites, hours = series.shape
+    departures = np.empty((targets, sites, hours - first), np.float32)
+    expected = np.empty((targets, hours - first), np.float32)
+    others, days = (
+        np.empty((1, sites - 1, hours), np.float32),
+        np.empty((1, PAST_DAYS + 1, hours - first), np.float32),
+    )
+    for target in range(targets):
+        for site in range(sites - 1):
+            for t in range(hours):
+                others[0, site, t] = series[target, site + 1, t] - offsets[target, site + 1]
+        pooled = mean_of_terms(others)[0]
+        for day in range(PAST_DAYS + 1):
+            for t in range(hours - first):
+                then = first + t - 24 * day
+                days[0, day, t] = pooled[np.uintp(then)] if then >= 0 else np.nan
+        usual, whole = mean_of_terms(days)[0], series[target, :, first:]
+        for site in range(sites):
+            for t in range(hours - first):
+                departures[target, site, t] = (whole[site, t] - offsets[target, site] - usual[t]) / spread[
+                    target
+                ]
+        for t in range(hours - first):
+            expected[target, t] = usual[t] + offsets[target, 0]
+    return departures, expected
 
 
 def cut(departures: Floats) -> Classes:

@@ -3,8 +3,11 @@
 A `series` is an array of targets by sites by hours: the target first, then the others, best first.
 """
 
+import math
+
 import numpy as np
 
+from rwis.compiled import compiled, pick
 from rwis.predictors.choice import PredictorSettings
 from rwis.weather.sensors import Floats, Rows, Sensors, sensor_id
 
@@ -42,14 +45,28 @@ def mean_present(values: Floats, axis: int) -> Floats:
 
     Terms are added one by one, so that an hour's result does not depend on the array's length.
     """
-    terms = np.moveaxis(values, axis, 0)
-    total, count = np.zeros((2, *terms.shape[1:]), np.float32)
-    for term in terms:
-        present = ~np.isnan(term)
-        total += np.where(present, term, 0)
-        count += present
-    with np.errstate(invalid="ignore"):
-        mean: Floats = total / count
+    terms = values.reshape(
+        math.prod(values.shape[:axis]), values.shape[axis], math.prod(values.shape[axis + 1 :])
+    )
+    return mean_of_terms(np.ascontiguousarray(terms, np.float32)).reshape(
+        values.shape[:axis] + values.shape[axis + 1 :]
+    )
+
+
+@compiled
+def mean_of_terms(terms: Floats) -> Floats:
+    """`mean_present` along the middle axis of three."""
+    targets, count, hours = terms.shape
+    mean, present = np.zeros((targets, hours), np.float32), np.empty(hours, np.float32)
+    for target in range(targets):
+        present[:] = 0
+        for term in range(count):
+            for t in range(hours):
+                value = terms[target, term, t]
+                mean[target, t] += pick(value == value, value, np.float32(0))
+                present[t] += np.float32(value == value)
+        for t in range(hours):
+            mean[target, t] /= present[t]
     return mean
 
 

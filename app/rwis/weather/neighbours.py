@@ -7,6 +7,7 @@ import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
+from rwis.compiled import LANES, compiled, pick
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors, sensor_id
 
 EARTH_KM = 6371.0
@@ -81,18 +82,42 @@ def best_fitting(values: Floats, candidates: Rows, count: int) -> Rows:
     Nearness keeps a vote, since a few weeks of fit can mislead; a candidate that seldom reports
     ranks last. A sensor with no history of its own keeps the nearest.
     """
-    cost = np.full(candidates.shape, np.inf)
-    distance_rank = np.arange(candidates.shape[1])
-    for row, others in enumerate(candidates):
-        others = others[others >= 0]
-        gaps = values[others] - values[row]
-        shared = np.maximum((~np.isnan(gaps)).sum(axis=1), 1)
-        centred = gaps - (np.nansum(gaps, axis=1) / shared)[:, None]
-        misfit = np.nansum(np.abs(centred), axis=1) / shared
-        misfit = np.where(shared >= _PAIR_HOURS, misfit * (shared.max(initial=1) / shared) ** 0.5, np.inf)
-        fit_rank = misfit.argsort(kind="stable").argsort()
-        cost[row, : len(others)] = fit_rank + 0.7 * distance_rank[: len(others)]
+    shared, _, _, misfit = pair_sums(np.ascontiguousarray(values, np.float32), candidates)
+    shared = np.maximum(shared, 1)
+    misfit *= (shared.max(axis=1, keepdims=True, initial=1) / shared) ** 0.5 / shared
+    fit_rank = np.where(shared >= _PAIR_HOURS, misfit, np.inf).argsort(kind="stable").argsort()
+    cost = np.where(candidates >= 0, fit_rank + 0.7 * np.arange(candidates.shape[1]), np.inf)
     return _best(candidates, cost, count)
+
+
+@compiled
+def pair_sums(values: Floats, others: Rows) -> NDArray[np.float64]:
+    """Four arrays of rows by their `others`, over the hours in which both have a value: how many those are,
+    the sum of each one's values, and the sum of how far their difference lies from its mean.
+    """
+    sums = np.zeros((4, *others.shape))
+    hours, own, theirs = np.empty(LANES, np.float32), np.empty(LANES, np.float32), np.empty(LANES, np.float32)
+    for row, slot in np.argwhere(others >= 0):
+        hours[:] = own[:] = theirs[:] = 0
+        for first in range(0, values.shape[1], LANES):
+            a, b = values[row, first : first + LANES], values[others[row, slot], first : first + LANES]
+            for i in range(len(a)):
+                both = not np.isnan(a[i] + b[i])
+                hours[i] += np.float32(both)
+                own[i] += pick(both, a[i], np.float32(0))
+                theirs[i] += pick(both, b[i], np.float32(0))
+        for i in range(LANES):
+            sums[0, row, slot] += hours[i]
+            sums[1, row, slot] += own[i]
+            sums[2, row, slot] += theirs[i]
+        usual, own[:] = np.float32((sums[1, row, slot] - sums[2, row, slot]) / sums[0, row, slot]), 0
+        for first in range(0, values.shape[1], LANES):
+            a, b = values[row, first : first + LANES], values[others[row, slot], first : first + LANES]
+            for i in range(len(a)):
+                off = abs(a[i] - b[i] - usual)
+                own[i] += pick(off == off, off, np.float32(0))
+        sums[3, row, slot] = own.sum()
+    return sums
 
 
 def _best(candidates: Rows, cost: NDArray[np.float64], count: int) -> Rows:

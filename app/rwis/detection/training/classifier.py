@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rwis.detection.checks.residuals.classifier import HEALTHY, REPAIRED, FaultClassifier
 from rwis.detection.checks.residuals.detectable import FOUND_SHARE, error_scale
 from rwis.detection.checks.residuals.series import PATTERNS
-from rwis.detection.training.examples import Examples
+from rwis.detection.training.examples import BATCH, Examples
 from rwis.detection.training.seeding import SEEDED_VARIABLES, SHAPES, Shape
 from rwis.predictors.interface import WEEK
 from rwis.weather.sensors import Floats, Rows
@@ -19,7 +19,6 @@ Lesson = tuple[Rows, Shape | None, bool]
 _SEEDED, _REPAIRED, _HEALTHY = 70_000, 14_000, 45_000
 _SCANNED_PER_VARIABLE = 20_000
 _SCAN_STEP = 7
-_BATCH = 4000
 _LAYERS = (80, 40)
 _DRAFT_EPOCHS, _EPOCHS, _RATE = 2, 10, 0.005
 _REFRESHING_SHARE, _REFRESHING_EPOCHS, _REFRESHING_RATE = 0.5, 4, 0.002
@@ -64,9 +63,9 @@ def fit_classifier(
 
     def teach(lessons: list[Lesson]) -> tuple[Floats, Rows]:
         batches = [
-            (cells[first : first + _BATCH], shape, repaired)
+            (cells[first : first + BATCH], shape, repaired)
             for cells, shape, repaired in lessons
-            for first in range(0, len(cells), _BATCH)
+            for first in range(0, len(cells), BATCH)
         ]
         parts = threads(
             joblib.delayed(examples.altered)(*batch, int(rng.integers(2**31))) for batch in batches

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rwis.detection.checks.residuals.classifier import classifier_inputs
+from rwis.detection.checks.residuals.classifier import INPUTS, classifier_inputs
 from rwis.detection.checks.residuals.series import Series
 from rwis.detection.training.seeding import Seeder, Shape, weeks
 from rwis.predictors.interface import WEEK
@@ -15,6 +15,8 @@ from rwis.weather.sensors import Floats, Mask, Rows
 if TYPE_CHECKING:
     from rwis.detection.training.past import Past
 
+BATCH = 1000
+"""Weeks whose arrays fit in a processor's cache."""
 _MOST_STATIONS = 200
 """Each variable is learned from the sensors of at most this many stations, however large the network."""
 
@@ -31,7 +33,13 @@ class Examples:
         self.rows, self.ends = np.nonzero(_compared(self.series))
 
     def inputs(self, cells: Rows) -> Floats:
-        return _inputs(self.series, self.rows[cells], self.ends[cells], np.full(len(cells), WEEK))
+        x = np.empty((len(cells), INPUTS), np.float32)
+        for first in range(0, len(cells), BATCH):
+            own = cells[first : first + BATCH]
+            x[first : first + BATCH] = _inputs(
+                self.series, self.rows[own], self.ends[own], np.full(len(own), WEEK)
+            )
+        return x
 
     def altered(self, cells: Rows, shape: Shape | None, repaired: bool, seed: int) -> Floats:
         """Inputs for these weeks with a fault seeded in or, without a shape, only roughened."""

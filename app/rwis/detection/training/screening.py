@@ -12,8 +12,9 @@ from rwis.detection.checks.runs import FINE_REPEATS, FOG_WITHIN, NO_RUN, WEATHER
 from rwis.detection.training.standing_faults import Accepted, never_sound, row_medians
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
 from rwis.predictors.neighbours.fitting import Hindcast, fit_colocated, fit_spread, fit_weights, link
-from rwis.predictors.neighbours.inputs import ANGLE, NEIGHBOURS, SPEED, station_weather
+from rwis.predictors.neighbours.inputs import NEIGHBOURS, station_weather
 from rwis.predictors.neighbours.spread import NEIGHBOUR_ERROR_HOURS, SETTLED_HOURS, colocated_weather
+from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _MARGIN_HOURS = 24

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rwis.detection.checks.residuals.series import DEW_POINT, HUMIDITY, Series
 from rwis.predictors.interface import WEEK
-from rwis.predictors.neighbours.inputs import ANGLE, SPEED
+from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.humidity import dew_point_of, relative_humidity
 from rwis.weather.sensors import Floats, Mask, Rows
 from rwis.weather.sun import sunshine_of_days

@@ -14,7 +14,7 @@ from rwis.detection.checks.evidence import Cause
 from rwis.detection.verdicts import LEVEL_KINDS
 from rwis.predictors.bundle import PerSensor
 from rwis.predictors.neighbours.baseline import Baseline, Layout
-from rwis.predictors.neighbours.inputs import ANGLE, SPEED
+from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask
 
 _LEAST_NEIGHBOURS = 3

@@ -12,6 +12,8 @@ from rwis.compiled import compiled
 from rwis.predictors.classes import Classes
 from rwis.weather.sensors import Floats, Rows
 
+_REMEMBERED_HOURS = 24
+
 
 def best_emissions(
     others: Classes, symbols: Classes, emission: Floats, symbol_counts: Rows, ordered: bool
@@ -68,34 +70,50 @@ def _match(
     predicted: Classes,
 ) -> None:
     models, hours, sites = others.shape
-    states = emission.shape[1]
+    states, most = emission.shape[1], np.diff(bounds).max() if models else 0
+    trained, distance = np.empty((sites, most), np.int8), np.empty(most, np.int8)
     for model in range(models):
-        for hour in range(hours):
-            repeated, seen = hour > 0, False
+        first, count = bounds[model], bounds[model + 1] - bounds[model]
+        for symbol in range(count):
             for site in range(sites):
-                repeated = repeated and others[model, hour, site] == others[model, hour - 1, site]
-                seen = seen or others[model, hour, site] >= 0
-            if repeated:
-                for state in range(states):
-                    best[model, hour, state] = best[model, hour - 1, state]
-                    predicted[model, hour, state] = predicted[model, hour - 1, state]
-                continue
-            least = 1 << 30
-            for symbol in range(bounds[model], bounds[model + 1]):
-                distance = 0
+                trained[site, symbol] = symbols[np.uintp(first + symbol), site + 1]
+        for hour in range(hours):
+            # The same classes come up again and again, and then give the same answer.
+            same = -1
+            for earlier in range(hour - 1, max(hour - 1 - _REMEMBERED_HOURS, -1), -1):
+                equal = True
                 for site in range(sites):
-                    observed, trained = others[model, hour, site], symbols[symbol, site + 1]
-                    if observed >= 0 and trained >= 0:
-                        distance += min(abs(observed - trained), farthest)
-                if distance <= least:
-                    for state in range(states):
-                        if distance < least or emission[symbol, state] > best[model, hour, state]:
-                            best[model, hour, state] = emission[symbol, state]
-                            predicted[model, hour, state] = symbols[symbol, 0]
-                    least = distance
-            if not seen:
+                    equal &= others[model, hour, site] == others[model, np.uintp(earlier), site]
+                if equal:
+                    same = earlier
+                    break
+            if same >= 0:
                 for state in range(states):
-                    best[model, hour, state] = 0
+                    best[model, hour, state] = best[model, np.uintp(same), state]
+                    predicted[model, hour, state] = predicted[model, np.uintp(same), state]
+                continue
+            distance[:count], seen = 0, False
+            for site in range(sites):
+                observed = others[model, hour, site]
+                seen |= observed >= 0
+                for symbol in range(count if observed >= 0 else 0):
+                    apart = np.int8(
+                        min(np.int8(abs(np.int8(observed - trained[site, symbol]))), np.int8(farthest))
+                    )
+                    distance[symbol] += apart if trained[site, symbol] >= 0 else np.int8(0)
+            least, found = np.int8(127), False
+            for symbol in range(count):
+                least = min(least, distance[symbol])
+            for symbol in range(count):
+                if distance[symbol] == least:
+                    row = np.uintp(first + symbol)
+                    for state in range(states):
+                        if not found or emission[row, state] > best[model, hour, state]:
+                            best[model, hour, state] = emission[row, state]
+                            predicted[model, hour, state] = symbols[row, 0]
+                    found = True
+            if not seen:
+                best[model, hour] = 0
 
 
 @compiled

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.neighbours import inputs
-from rwis.predictors.neighbours.inputs import ANGLE, CONDITION_NAMES, INPUTS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours.inputs import CONDITION_NAMES, INPUTS, NEIGHBOURS
 from rwis.predictors.neighbours.ridge import SUMS
+from rwis.weather.compass import ANGLE, SPEED, methods
 from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
@@ -118,7 +119,7 @@ class Layout:
     def __init__(self, sensors: Sensors) -> None:
         self.sensors = sensors
         self.rows = np.flatnonzero(~sensors.compared_by("events"))
-        self.method = inputs.methods(sensors)
+        self.method = methods(sensors)
         self.tolerance = sensors.fact("tolerance")
         self.weather_rows = inputs.weather_rows(sensors)
 

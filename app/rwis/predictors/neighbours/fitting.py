@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from rwis.predictors.neighbours import spread
 from rwis.predictors.neighbours.baseline import MEMORY_DAYS, Baseline, Layout, Surroundings, chunks
-from rwis.predictors.neighbours.inputs import ANGLE, CONDITIONS, NEIGHBOURS, SPEED
+from rwis.predictors.neighbours.inputs import CONDITIONS, NEIGHBOURS
 from rwis.predictors.neighbours.ridge import products, solve
-from rwis.weather.neighbours import best_fitting, nearest
+from rwis.weather.compass import ANGLE, SPEED
+from rwis.weather.neighbours import best_fitting, nearest, pair_sums
 from rwis.weather.sensors import Floats, Rows, take_rows
 
 BLOCK_HOURS = 120
@@ -41,22 +42,16 @@ def link(layout: Layout, values: Floats, place: NDArray[np.float64]) -> Baseline
     by_fit = sensors.compared_by("level", "speed")
     neighbours[by_fit] = best_fitting(values, np.where(by_fit[:, None], candidates, -1), NEIGHBOURS)[by_fit]
     baseline = Baseline.unfitted(sensors, place, np.arange(len(sensors)), neighbours)
-    for rows in chunks(layout.rows):
-        own, others = values[rows, None], take_rows(values, neighbours[rows])
-        both = ~np.isnan(own + others)
-        hours, method = both.sum(axis=2), layout.method[rows, None]
-        own_sum, other_sum = np.where(both, own, 0).sum(axis=2), np.where(both, others, 0).sum(axis=2)
-        shift = (own_sum - other_sum) / np.maximum(hours, 1)
-        angles = method[:, 0] == ANGLE
-        turn = np.radians(own[angles] - others[angles])
-        shift[angles] = np.degrees(
-            np.arctan2(np.nansum(np.sin(turn), axis=2), np.nansum(np.cos(turn), axis=2))
-        )
-        known = hours >= 24
-        baseline.shift[rows] = np.where(known & (method != SPEED), shift, baseline.shift[rows])
-        baseline.gain[rows] = np.where(
-            known & (method == SPEED), np.clip((own_sum + 5) / (np.abs(other_sum) + 5), 0.1, 6), 1
-        )
+    linked = np.full_like(neighbours, -1)
+    linked[layout.rows] = neighbours[layout.rows]
+    hours, own, theirs, _ = pair_sums(values, linked)
+    shift = (own - theirs) / np.maximum(hours, 1)
+    for rows in chunks(layout.rows[layout.method[layout.rows] == ANGLE], 8):
+        turn = np.radians(values[rows, None] - take_rows(values, neighbours[rows]))
+        shift[rows] = np.degrees(np.arctan2(np.nansum(np.sin(turn), axis=2), np.nansum(np.cos(turn), axis=2)))
+    known, speed = hours >= 24, layout.method[:, None] == SPEED
+    np.copyto(baseline.shift, shift, where=known & ~speed)
+    np.copyto(baseline.gain, np.clip((own + 5) / (np.abs(theirs) + 5), 0.1, 6), where=known & speed)
     return baseline
 
 
@@ -132,7 +127,9 @@ def fit_spread(
     del relative
 
     def features(rows: Rows) -> Floats:
-        return spread.spread_inputs(conditions[rows], departure[rows], neighbour_error[rows])
+        return spread.spread_inputs(
+            conditions[rows].astype(np.float32), departure[rows], neighbour_error[rows]
+        )
 
     for group in groups:
         sample = rng.permutation(group)[:150]

@@ -8,13 +8,13 @@ import math
 import numpy as np
 
 from rwis.compiled import LANES, clipped, compiled
+from rwis.weather.compass import ANGLE, LEVEL, SPEED, arrow_of, wrapped
 from rwis.weather.medians import column_medians, sorting_network
 from rwis.weather.sensors import Floats, Rows, Sensors, take_rows
 from rwis.weather.sun import site_of, skies_of, sun_over
 
 NEIGHBOURS = 14
 LEAST_NEIGHBOURS = 2
-LEVEL, SPEED, ANGLE = 0, 1, 2
 _LAGGED = 6
 LOOKBACK = 24
 _TREND_HOURS = (1, 3, 8, LOOKBACK)
@@ -49,13 +49,6 @@ INPUTS, CONDITIONS = _INPUT_RECORD.itemsize // 4, len(CONDITION_NAMES)
 _CONDITION_RECORD = np.dtype([(name, "f4") for name in CONDITION_NAMES])
 _HEAT, _DRYNESS, _WIND, _NORTH, _EAST, _AIR = np.arange(WEATHER_FACTS := 6, dtype=np.uintp)
 _NETWORK = sorting_network(NEIGHBOURS)
-_CIRCLE = np.float32(360)
-_ROW, _COLUMN, _METHOD = range(3)
-_PULL, _APART, _WEIGHT = range(3)
-
-
-def methods(sensors: Sensors) -> Rows:
-    return np.where(sensors.compared_by("speed"), SPEED, np.where(sensors.compared_by("angle"), ANGLE, LEVEL))
 
 
 def weather_rows(sensors: Sensors) -> Rows:
@@ -74,25 +67,6 @@ def station_weather(values: Floats, rows: Rows) -> Floats:
 
 
 @compiled
-def wrapped(difference: np.float32, method: int) -> np.float32:
-    """A difference, the short way round if it is one of angles."""
-    turns = np.floor(difference / _CIRCLE + np.float32(0.5))
-    return np.float32(difference - _CIRCLE * turns if method == ANGLE else difference)
-
-
-@compiled
-def median(values: Floats, count: int) -> float:
-    """Of the first `count` values, which it sorts in place."""
-    for i in range(1, count):
-        value, j = values[i], i
-        while j > 0 and values[j - 1] > value:
-            values[j] = values[j - 1]
-            j -= 1
-        values[j] = value
-    return float(values[count // 2] + values[(count - 1) // 2]) / 2
-
-
-@compiled
 def consensus(
     values: Floats, first: int, stop: int, rows: Rows, neighbours: Rows, shift: Floats, gain: Floats,
     method: Rows, tolerance: Floats, centre: Floats, scatter: Floats,
@@ -103,51 +77,58 @@ def consensus(
     """
     told, spare = np.empty((NEIGHBOURS, LANES), np.float32), np.empty((NEIGHBOURS, LANES), np.float32)
     middle, band = np.empty(LANES, np.float32), np.empty(LANES, np.float32)
-    sums, cells = np.empty((3, LANES), np.float32), np.empty((3, LANES), np.intp)
+    targets, columns, how = np.empty(LANES, np.uintp), np.empty(LANES, np.uintp), np.empty(LANES, np.intp)
     hours = stop - first
     for begin in range(0, len(rows) * hours, LANES):
         lanes = min(LANES, len(rows) * hours - begin)
         for i in range(lanes):
             row, t = np.uintp(rows[(begin + i) // hours]), np.uintp(first + (begin + i) % hours)
-            cells[_ROW, i], cells[_COLUMN, i], cells[_METHOD, i] = row, t, method[row]
+            targets[i], columns[i], how[i] = row, t, method[row]
             for k in range(NEIGHBOURS):
                 other = neighbours[row, k]
                 read = values[np.uintp(other), t] if other >= 0 else np.float32(np.nan)
                 told[k, i] = spare[k, i] = read * gain[row, k] + shift[row, k]
         column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, middle[:lanes])
-        for i in range(lanes):
-            if cells[_METHOD, i] == ANGLE and not np.isnan(middle[i]):
-                middle[i] = _mean_direction(told, i)
+        if how[:lanes].max() == ANGLE:
+            _mean_directions(told, how, middle[:lanes])
         for k in range(NEIGHBOURS):
             for i in range(lanes):
-                told[k, i] = wrapped(told[k, i] - middle[i], cells[_METHOD, i])
+                told[k, i] = wrapped(told[k, i] - middle[i], how[i])
                 spare[k, i] = abs(told[k, i])
         column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, band[:lanes])
         for i in range(lanes):
-            band[i] = 3 * band[i] + 0.5 * tolerance[cells[_ROW, i]]
-        sums[:] = 0
+            band[i] = 3 * band[i] + 0.5 * tolerance[targets[i]]
+        pull, apart, total = (
+            np.zeros(lanes, np.float32),
+            np.zeros(lanes, np.float32),
+            np.zeros(lanes, np.float32),
+        )
         for k in range(NEIGHBOURS):
             for i in range(lanes):
                 there = told[k, i] == told[k, i]
                 weight = np.float32(there) / np.float32(3 + k)
                 kept = weight * clipped(told[k, i], band[i]) if there else weight
-                sums[_PULL, i] += kept
-                sums[_APART, i] += abs(kept)
-                sums[_WEIGHT, i] += weight
+                pull[i] += kept
+                apart[i] += abs(kept)
+                total[i] += weight
         for i in range(lanes):
-            cell = cells[_ROW, i], cells[_COLUMN, i]
-            centre[cell] = middle[i] + sums[_PULL, i] / sums[_WEIGHT, i]
-            scatter[cell] = sums[_APART, i] / sums[_WEIGHT, i]
+            cell = targets[i], columns[i]
+            centre[cell] = middle[i] + pull[i] / total[i]
+            scatter[cell] = apart[i] / total[i]
 
 
 @compiled
-def _mean_direction(told: Floats, column: int) -> float:
-    east = north = np.float32(0)
+def _mean_directions(told: Floats, method: Rows, middle: Floats) -> None:
+    """In place of the medians of angles."""
+    north, east = np.zeros(len(middle), np.float32), np.zeros(len(middle), np.float32)
     for k in range(len(told)):
-        if not np.isnan(told[k, column]):
-            east += math.sin(math.radians(told[k, column]))
-            north += math.cos(math.radians(told[k, column]))
-    return math.degrees(math.atan2(east, north))
+        for i in range(len(middle)):
+            cos, sin = arrow_of(told[k, i])
+            north[i] += cos if cos == cos else np.float32(0)
+            east[i] += sin if cos == cos else np.float32(0)
+    for i in range(len(middle)):
+        if method[i] == ANGLE and not np.isnan(middle[i]):
+            middle[i] = math.degrees(math.atan2(east[i], north[i]))
 
 
 @compiled

@@ -1,9 +1,12 @@
 """How far a healthy sensor misses its baseline, and how much of that its station's other sensors share."""
 
+import math
+
 import numpy as np
 
-from rwis.predictors.neighbours.baseline import COLOCATED_INPUTS, MEMORY_DAYS, Baseline, Layout
-from rwis.predictors.neighbours.inputs import CONDITION_NAMES
+from rwis.compiled import compiled, pick
+from rwis.predictors.neighbours.baseline import COLOCATED_INPUTS, MEMORY_DAYS, SPREAD_INPUTS, Baseline, Layout
+from rwis.predictors.neighbours.inputs import CONDITION_NAMES, CONDITIONS
 from rwis.weather.sensors import Floats, Rows, take_rows
 
 NEIGHBOUR_ERROR_HOURS = 6
@@ -23,24 +26,47 @@ def relative_residual(residual: Floats, baseline: Baseline) -> Floats:
 
 def neighbour_error(relative: Floats, baseline: Baseline, rows: Rows) -> Floats:
     """How far these rows' neighbours miss in each hour, as a multiple of what is usual for them."""
-    around = take_rows(relative, baseline.neighbours[rows])
-    known = ~np.isnan(around)
-    mean: Floats = (np.where(known, around, 0).sum(axis=1) + 1) / (known.sum(axis=1) + 1)
-    return mean.astype(np.float32)
+    return _mean_around(relative, baseline.neighbours, rows)
 
 
+@compiled
+def _mean_around(relative: Floats, neighbours: Rows, rows: Rows) -> Floats:
+    """With one more value of 1."""
+    hours = relative.shape[1]
+    total, count = np.ones((len(rows), hours), np.float32), np.empty(hours, np.float32)
+    for i, row in enumerate(rows):
+        count[:] = 1
+        for k in range(neighbours.shape[1]):
+            other = neighbours[row, k]
+            for t in range(hours if other >= 0 else 0):
+                value = relative[np.uintp(other), t]
+                total[i, t] += pick(value == value, value, np.float32(0))
+                count[t] += np.float32(value == value)
+        for t in range(hours):
+            total[i, t] /= count[t]
+    return total
+
+
+@compiled
 def spread_inputs(conditions: Floats, departure: Floats, neighbour_error: Floats) -> Floats:
-    """`neighbour_error` ends with the same hour as the others, and may begin earlier."""
-    hours = departure.shape[1]
-    padded = np.concatenate(
-        [np.ones((len(neighbour_error), NEIGHBOUR_ERROR_HOURS), np.float32), neighbour_error], axis=1
-    )
-    totals = padded[:, -hours - NEIGHBOUR_ERROR_HOURS :].cumsum(axis=1)
-    means = [
-        (totals[:, -hours:] - totals[:, -hours - span : -span]) / span for span in (1, NEIGHBOUR_ERROR_HOURS)
-    ]
-    more = np.moveaxis(np.log(np.array([np.abs(departure) + 0.1, *means]) + np.float32(0.1)), 0, -1)
-    return np.concatenate([conditions, more, np.ones_like(more[..., :1])], axis=-1, dtype=np.float32)
+    """In the order of `SPREAD_NAMES`. `neighbour_error` ends with the others' last hour, and may begin earlier."""
+    count, hours = departure.shape
+    features, earlier = np.ones((count, hours, SPREAD_INPUTS), np.float32), neighbour_error.shape[1] - hours
+    for i in range(count):
+        for t in range(hours):
+            for k in range(CONDITIONS):
+                features[i, t, k] = conditions[i, t, k]
+            lately = 0.0
+            for hour in range(earlier + t + 1 - NEIGHBOUR_ERROR_HOURS, earlier + t + 1):
+                lately += neighbour_error[i, hour] if hour >= 0 else 1
+            sizes = (
+                abs(departure[i, t]) + 0.1,
+                np.float64(neighbour_error[i, earlier + t]),
+                lately / NEIGHBOUR_ERROR_HOURS,
+            )
+            for k, size in enumerate(sizes):
+                features[i, t, CONDITIONS + k] = math.log(np.float32(size + 0.1))
+    return features
 
 
 def spread_factor(baseline: Baseline, rows: Rows, features: Floats) -> Floats:

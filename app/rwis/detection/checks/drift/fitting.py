@@ -157,11 +157,11 @@ def _regress(
 
     errors = np.where(known & ~np.isnan(last_residuals), last_residuals, departure)
     pull = known / np.fmax(np.abs(errors) / (_HUBER_DEVIATIONS * deviation(errors)[:, None]), 1)
-    weighted = (inputs * pull[..., None]).transpose(0, 2, 1)
-    gram = weighted @ inputs + penalty[:, :, None] * np.eye(INPUTS)
+    weighted = inputs * pull[:, None]
+    gram = weighted @ inputs.swapaxes(1, 2) + penalty[:, :, None] * np.eye(INPUTS)
     weights = np.linalg.solve(gram, weighted @ np.nan_to_num(departure)[..., None])[..., 0].astype(np.float32)
     weights[count < LEAST_DAYS] = np.nan
-    fitted: Floats = centre + np.einsum("sdk,sk->sd", inputs, weights)
+    fitted: Floats = centre + np.einsum("skd,sk->sd", inputs, weights)
     reference.weights[rows], reference.months[rows] = weights, months
     reference.sigma[rows] = deviation(own - fitted)
     return fitted

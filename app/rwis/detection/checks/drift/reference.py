@@ -25,7 +25,7 @@ _FAST_WIND = 3
 """Wear slows an anemometer. One that gains on its neighbours has more often been given new bearings."""
 _LEAST_NEIGHBOURS = 2
 _STANDARD_AIR = 15.0  # °C
-_CELLS_PER_CHUNK = 200_000
+_CELLS_PER_CHUNK = 20_000
 
 
 def month_of(days: Rows | int) -> Rows:
@@ -80,19 +80,19 @@ class Reference(PerSensor):
         The temperature is the one that the neighbours imply, so a broken thermometer accuses no barometer.
         """
         rows, means = np.flatnonzero(self.hydrostatic), means.copy()
-        warmth = median(self._implied(means, self.air[rows])) - _STANDARD_AIR
+        warmth = median(self._implied(means, self.air[rows]), axis=0) - _STANDARD_AIR
         means[rows] -= self.hydrostatic[rows, None] * warmth
         return means
 
     def inputs(self, means: Floats, days: Rows, rows: slice) -> tuple[Floats, Floats]:
-        """The regression's inputs, as rows by days by `INPUTS`, and the neighbours' median it adds to."""
+        """The regression's inputs, as rows by `INPUTS` by days, and the neighbours' median it adds to."""
         implied = self._implied(means, rows)
-        centre, angle = median(implied, _LEAST_NEIGHBOURS), 2 * np.pi * days / YEAR_DAYS
-        inputs = np.ones((*centre.shape, INPUTS), np.float32)
-        inputs[..., :NEIGHBOURS] = implied - centre[..., None]
-        inputs[..., SLOPE] = centre - self.usual[rows, None]
-        inputs[..., SEASON] = np.column_stack([wave(k * angle) for k in (1, 2) for wave in (np.sin, np.cos)])
-        inputs[np.isnan(inputs)] = 0
+        centre, angle = median(implied, _LEAST_NEIGHBOURS, axis=0), 2 * np.pi * days / YEAR_DAYS
+        inputs = np.ones((len(centre), INPUTS, len(days)), np.float32)
+        inputs[:, :NEIGHBOURS] = (implied - centre).swapaxes(0, 1)
+        inputs[:, SLOPE] = centre - self.usual[rows, None]
+        inputs[:, SEASON] = [wave(k * angle) for k in (1, 2) for wave in (np.sin, np.cos)]
+        np.copyto(inputs, 0, where=np.isnan(inputs))
         return inputs, centre
 
     def residuals(self, means: Floats, days: Rows, distrusted: Mask) -> Floats:
@@ -120,9 +120,9 @@ class Reference(PerSensor):
         expected = np.empty_like(means)
         for rows in in_chunks(means):
             inputs, centre = self.inputs(means, days, rows)
-            expected[rows] = centre + np.einsum("sdk,sk->sd", inputs, self.weights[rows])
+            expected[rows] = centre + np.einsum("skd,sk->sd", inputs, self.weights[rows])
         return expected
 
     def _implied(self, means: Floats, rows: Rows | slice) -> Floats:
-        """Rows by days by neighbours: what each neighbour alone implies."""
-        return take_rows(means, self.neighbours[rows]).transpose(0, 2, 1) + self.gaps[rows, None]
+        """Neighbours by rows by days: what each neighbour alone implies."""
+        return take_rows(means, self.neighbours[rows].T) + self.gaps[rows].T[..., None]

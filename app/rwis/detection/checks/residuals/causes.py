@@ -21,7 +21,7 @@ from rwis.detection.checks.residuals.series import (
     Series,
 )  # fmt: skip
 from rwis.detection.checks.runs import FOG_WITHIN
-from rwis.predictors.neighbours.inputs import ANGLE, SPEED
+from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.sensors import Floats, Mask, Rows
 
 CAUSES = (

@@ -15,8 +15,8 @@ from rwis.detection.training.classifier import fit_classifier
 from rwis.detection.training.examples import examples_from
 from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.interface import KEPT_HOURS
-from rwis.predictors.neighbours.inputs import ANGLE
 from rwis.predictors.neighbours.spread import SETTLED_HOURS
+from rwis.weather.compass import ANGLE
 from rwis.weather.sensors import Floats, Rows
 
 if TYPE_CHECKING:

@@ -2,31 +2,73 @@
 
 A scan finds the onset and size that explain the residuals best (a generalised likelihood ratio).
 Healthy residuals linger from hour to hour, so they are whitened first.
+
+Weeks of one variable are scanned side by side. `k` counts a week's readings back from the newest, and `i`
+counts the weeks: in a loop over `i` the processor steps eight at once. That takes a short loop body with no
+branch, numbers in single precision, and a count that is a local variable.
 """
 
-import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rwis.compiled import compiled
-from rwis.predictors.neighbours.inputs import ANGLE, wrapped
-from rwis.weather.sensors import Floats
+from rwis.compiled import clipped, compiled, pick
+from rwis.predictors.interface import WEEK
+from rwis.weather.compass import wrapped
+from rwis.weather.sensors import Floats, Rows
 
 ONSET, SIZE = range(2)  # of a pattern's fit
-Record = Any
-"""One item of an array of `SCANS` or of `STRETCH`."""
-Work = NDArray[np.float32]
-"""One window's readings, newest first, with a 0 after the oldest. Its rows are named below."""
-AGE, Y, E, DY, DE = range(5)  # hours ago; observed and expected; their change since the reading before
-RAW, OWN, WEIGHT = range(5, 8)  # the residual; less what the station's other instruments share; 1 / deviation
-NOW, BEFORE, U, RAW_U, RAW_LOSS, TRIAL, SPARE = range(8, 15)  # whitening; OWN and RAW whitened; scratch
-PARTNER_Y, PARTNER_E = range(15, 17)  # observed and expected of `Variable.partner`, or NaN
-WORK_ROWS = 17
+MOST_WEEKS = 32
+_OF_READINGS = {
+    "there": "1 for a reading. After the oldest, this and the rest are 0",
+    "age": "hours ago",
+    "y": "observed",
+    "e": "expected",
+    "dy": "the change in y since the reading before",
+    "de": "the change in e",
+    "raw": "the residual",
+    "own": "the residual less what the station's other instruments share",
+    "weight": "1 / deviation",
+    "precision": "1 / variance",
+    "link": "the share of the residual before that is expected to linger",
+    "now": "whitened, a series v becomes v[k] * now[k] - v[k + 1] * before[k]",
+    "before": "see `now`",
+    "u": "own, whitened",
+    "raw_u": "raw, whitened",
+    "raw_loss": "the loss of raw_u",
+    "partner_y": "observed of `Variable.partner`, or NaN",
+    "partner_e": "expected of it",
+    "trial": "what a scan supposes",
+    "spare": "scratch",
+}
+WEEKS = np.dtype(
+    [
+        *((name, "f4", (WEEK + 1, MOST_WEEKS)) for name in _OF_READINGS),
+        ("n", np.int32, MOST_WEEKS),  # readings
+        ("end", np.intp, MOST_WEEKS),  # where the newest is in the flattened rows by hours
+        ("rho", "f4", MOST_WEEKS),  # autocorrelation
+        ("sign", "f4", MOST_WEEKS),  # of the step, by which every signed feature is turned upward
+        ("count", np.intp),  # weeks in use
+        ("longest", np.intp),  # the largest n
+        ("method", np.intp),
+        ("unit", "f8"),  # 1 / tolerance
+    ]
+)
+Weeks = Any
+"""An item of `WEEKS`."""
+Records = Any
+"""Items of `SCANS`, `STRETCH` or `SPAN`, by week."""
 # In deviations: where Huber's loss turns linear, and the most that one whitened residual counts for, at
-# the onset and after it. Single precision lets loops run eight readings at a time.
+# the onset and after it.
 _HUBER_KNEE, WHITENED_CAP, _AFTER_ONSET_CAP = np.array([2.5, 6, 3.5], np.float32)
+_SIZED_END_READINGS, _FIXED_END_READINGS = 36, 24
+"""The newest so many may show that a fault has ended."""
+
+
+@compiled
+def zeros(w: Weeks) -> Floats:
+    """One for each week."""
+    return np.zeros(w.count, np.float32)
 
 
 @compiled
@@ -37,100 +79,136 @@ def loss(u: np.float32) -> np.float32:
 
 
 @compiled
-def row_sum(w: Work, row: int, n: int) -> np.float32:
-    total = np.float32(0)
-    for k in range(n):
-        total += w[row, k]
-    return np.float32(total)
+def whitened(w: Weeks, values: Floats, k: int, i: int) -> np.float32:
+    return np.float32(values[k, i] * w.now[k, i] - values[k + 1, i] * w.before[k, i])
+
+
+@compiled
+def total(w: Weeks, values: Floats, weights: Floats, last: Floats) -> Floats:
+    """Each week's weighted sum, from the newest reading back to its `last`."""
+    weeks = w.count
+    sums = zeros(w)
+    for k in range(min(int(last.max()) + 1, w.longest)):
+        for i in range(weeks):
+            sums[i] += values[k, i] * weights[k, i] * np.float32(np.float32(k) <= last[i])
+    return sums
 
 
 @compiled
 def gather(
-    observed: Floats, expected: Floats, local: Floats, sigma: Floats, span: int, rho: float, how: int, w: Work
-) -> int:  # fmt: skip
-    """Copy the readings that end these arrays into `w`, newest first and without gaps. Returns how many."""
-    n, end = 0, len(observed) - 1
-    for back in range(span):
-        t = np.uintp(end - back)
-        residual = observed[t] - expected[t]
-        w[AGE, n], w[Y, n], w[E, n], w[RAW, n], w[OWN, n], w[WEIGHT, n] = (
-            back,
-            observed[t],
-            expected[t],
-            residual,
-            local[t],
-            sigma[t],
-        )
-        n += residual == residual
-    if how == ANGLE:
-        for k in range(n):
-            w[RAW, k] = wrapped(w[RAW, k], how)
-    for k in range(n):
-        w[OWN, k], w[WEIGHT, k] = w[RAW, k] - w[OWN, k], np.float32(1) / w[WEIGHT, k]
-    for row in range(len(w)):
-        w[row, n] = 0
-    # Whitened, a series v becomes v[k] * NOW[k] - v[k + 1] * BEFORE[k].
-    boost = np.float32(1 / math.sqrt(1 - rho * rho))
-    for k in range(n):
-        w[NOW, k], w[BEFORE, k] = w[WEIGHT, k] * boost, w[WEIGHT, k + 1] * boost * np.float32(rho)
-    for k in range(n):
-        if w[AGE, k + 1] - w[AGE, k] != 1:
-            link = rho ** (w[AGE, k + 1] - w[AGE, k]) if k + 1 < n else 0.0
-            w[NOW, k] = w[WEIGHT, k] / math.sqrt(1 - link * link)
-            w[BEFORE, k] = w[WEIGHT, k + 1] * link / math.sqrt(1 - link * link)
-    for k in range(n):
-        w[U, k] = w[OWN, k] * w[NOW, k] - w[OWN, k + 1] * w[BEFORE, k]
-        w[RAW_U, k] = w[RAW, k] * w[NOW, k] - w[RAW, k + 1] * w[BEFORE, k]
-    for k in range(n):
-        w[RAW_LOSS, k], w[DY, k], w[DE, k] = loss(w[RAW_U, k]), w[Y, k] - w[Y, k + 1], w[E, k] - w[E, k + 1]
-    w[DY, n - 1] = w[DE, n - 1] = 0
-    if how == ANGLE:
-        for k in range(n):
-            w[DY, k], w[DE, k] = wrapped(w[DY, k], how), wrapped(w[DE, k], how)
-    return n
+    w: Weeks, rows: Rows, ends: Rows, spans: Rows, observed: Floats, expected: Floats, local: Floats,
+    sigma: Floats,
+) -> None:  # fmt: skip
+    """Copy in the readings of the `spans` hours that end at `ends`, without gaps, and whiten them."""
+    weeks, method = w.count, w.method
+    read, due, shared, deviation = observed.ravel(), expected.ravel(), local.ravel(), sigma.ravel()
+    for k in range(WEEK + 1):
+        for i in range(weeks):
+            w.link[k, i] = w.rho[i]
+    for i in range(weeks):
+        w.end[i] = rows[i] * observed.shape[1] + ends[i]
+        end, span, n, latest = w.end[i], min(spans[i], ends[i] + 1), 0, -1
+        for back in range(span):
+            if not np.isnan(read[np.uintp(end - back)] - due[np.uintp(end - back)]):
+                if back - latest > 1:
+                    w.link[n - 1, i] = w.rho[i] ** (back - latest)
+                w.age[np.uintp(n), i], n, latest = back, n + 1, back
+        w.n[i], w.age[n:, i], w.link[n - 1 :, i] = n, 0, 0
+    w.longest = w.n[:weeks].max()
+    for k in range(w.longest + 1):
+        for i in range(weeks):
+            cell = cell_of(w, k, i, 0)
+            w.y[k, i], w.e[k, i], w.own[k, i], w.weight[k, i] = (
+                read[cell],
+                due[cell],
+                shared[cell],
+                deviation[cell],
+            )
+    for k in range(w.longest + 1):
+        for i in range(weeks):
+            w.there[k, i] = there = np.float32(np.int32(k) < w.n[i])
+            w.y[k, i], w.e[k, i] = w.y[k, i] * there, w.e[k, i] * there
+            w.raw[k, i] = wrapped(w.y[k, i] - w.e[k, i], method)
+            w.own[k, i], w.weight[k, i] = w.raw[k, i] - w.own[k, i] * there, there / w.weight[k, i]
+    for k in range(w.longest):
+        for i in range(weeks):
+            boost = np.float32(1) / np.sqrt(np.float32(1) - w.link[k, i] * w.link[k, i])
+            w.now[k, i], w.before[k, i] = w.weight[k, i] * boost, w.weight[k + 1, i] * boost * w.link[k, i]
+            w.precision[k, i] = w.weight[k, i] * w.weight[k, i]
+        for i in range(weeks):
+            w.u[k, i], w.raw_u[k, i] = whitened(w, w.own, k, i), whitened(w, w.raw, k, i)
+            w.raw_loss[k, i] = loss(w.raw_u[k, i])
+        for i in range(weeks):
+            w.dy[k, i] = wrapped(w.y[k, i] - w.y[k + 1, i], method) * w.there[k + 1, i]
+            w.de[k, i] = wrapped(w.e[k, i] - w.e[k + 1, i], method) * w.there[k + 1, i]
+    w.dy[w.longest] = 0
 
 
 @compiled
-def sized_scan(w: Work, residuals: int, n: int) -> tuple[np.float32, int, np.float32, np.float32]:
-    """The best onset for residuals proportional to `TRIAL`: ratio, reading, size, and evidence of an end."""
-    for k in range(n):
-        w[SPARE, k] = w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k]
-    best, onset, size, top, bottom = np.float32(0), 0, np.float32(0), np.float32(0), np.float32(1e-9)
-    for k in range(n):
-        first, residual = w[TRIAL, k] * w[NOW, k], min(max(w[residuals, k], -WHITENED_CAP), WHITENED_CAP)
-        a, b = top + first * residual, bottom + first * first
-        if a * a > best * b:
-            best, onset, size = a * a / b, k, a / b
-        top += w[SPARE, k] * min(max(residual, -_AFTER_ONSET_CAP), _AFTER_ONSET_CAP)
-        bottom += w[SPARE, k] * w[SPARE, k]
-    ended = total = np.float32(0)
-    for k in range(min(onset, 36)):
-        total += loss(w[residuals, k]) - loss(w[residuals, k] - size * w[SPARE, k])
-        ended = min(ended, total)
-    return best / 2, onset, size, ended
+def gather_partners(w: Weeks, rows: Rows, partners: Rows, observed: Floats, expected: Floats) -> None:
+    weeks = w.count
+    read, due = observed.ravel(), expected.ravel()
+    apart = np.where(partners >= 0, partners - rows, 0) * observed.shape[1]
+    for k in range(w.longest):
+        for i in range(weeks):
+            cell = cell_of(w, k, i, apart[i])
+            w.partner_y[k, i], w.partner_e[k, i] = read[cell], due[cell]
+    for i in np.flatnonzero(partners < 0):
+        w.partner_y[:, i] = w.partner_e[:, i] = np.nan
 
 
 @compiled
-def full_size(w: Work, onset: int) -> float:
-    """The multiple of `TRIAL` that the residuals are since this reading. `sized_scan` caps a large one."""
-    top, bottom = 0.0, 1e-9
-    for k in range(onset + 1):
-        weighted = w[TRIAL, k] * w[WEIGHT, k] ** 2
-        top, bottom = top + weighted * w[RAW, k], bottom + weighted * w[TRIAL, k]
-    return top / bottom
+def cell_of(w: Weeks, k: int, i: int, further: int) -> np.uintp:
+    """Where a reading is in the flattened rows by hours, or the cell so much `further`."""
+    return np.uintp(w.end[i] - np.int32(w.age[k, i]) + further)
 
 
 @compiled
-def fixed_scan(w: Work, n: int, bonus: float) -> tuple[float, int, np.float32]:
-    """The best onset for a fault that leaves the residuals `TRIAL`: ratio, reading, evidence of an end."""
-    for k in range(n):
-        gained = w[RAW_LOSS, k] - loss(w[TRIAL, k] * w[NOW, k] - w[TRIAL, k + 1] * w[BEFORE, k])
-        w[SPARE, k] = min(max(gained, -WHITENED_CAP), WHITENED_CAP) + np.float32(bonus)
-    best, onset, total, ended = np.float32(-1e9), 0, np.float32(0), np.float32(0)
-    for k in range(n):
-        total += w[SPARE, k]
-        if total > best:
-            best, onset = total, k
-        if k < 24:
-            ended = min(ended, total)
-    return float(best), onset, ended
+def sized_scan(w: Weeks, trial: Floats, residuals: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The best onset for residuals proportional to `trial`: ratio, reading, size, and evidence of an end."""
+    weeks = w.count
+    best, onset, size, top, bottom = zeros(w), zeros(w), zeros(w), zeros(w), zeros(w) + np.float32(1e-9)
+    for k in range(w.longest):
+        for i in range(weeks):
+            first, residual = trial[k, i] * w.now[k, i], clipped(residuals[k, i], WHITENED_CAP)
+            agreement = top[i] + first * residual
+            fitted = agreement / (bottom[i] + first * first)
+            ratio = agreement * fitted * w.there[k, i]
+            better = ratio > best[i]
+            best[i], size[i] = pick(better, ratio, best[i]), pick(better, fitted, size[i])
+            onset[i], later = pick(better, np.float32(k), onset[i]), whitened(w, trial, k, i)
+            top[i] += later * clipped(residual, _AFTER_ONSET_CAP)
+            bottom[i] += later * later
+    ended, gained = zeros(w), zeros(w)
+    for k in range(min(_SIZED_END_READINGS, w.longest)):
+        for i in range(weeks):
+            gain = loss(residuals[k, i]) - loss(residuals[k, i] - size[i] * whitened(w, trial, k, i))
+            gained[i] += gain * np.float32(np.float32(k) < onset[i])
+            ended[i] = pick(gained[i] < ended[i], gained[i], ended[i])
+    return best * np.float32(0.5), onset, size, ended
+
+
+@compiled
+def full_size(w: Weeks, onset: Floats) -> Floats:
+    """The multiple of `w.trial` that the residuals are since the onset. `sized_scan` caps a large one."""
+    weeks = w.count
+    for k in range(w.longest):
+        for i in range(weeks):
+            w.spare[k, i] = w.trial[k, i] * w.precision[k, i]
+    size: Floats = total(w, w.raw, w.spare, onset) / (total(w, w.trial, w.spare, onset) + np.float32(1e-9))
+    return size
+
+
+@compiled
+def fixed_scan(w: Weeks, readings: int, bonus: float) -> tuple[Floats, Floats, Floats]:
+    """The best onset for a fault that leaves the residuals `w.trial`: ratio, reading, evidence of an end."""
+    weeks = w.count
+    best, onset, gained, ended = zeros(w) - np.float32(1e9), zeros(w), zeros(w), zeros(w)
+    for k in range(min(readings, w.longest)):
+        for i in range(weeks):
+            gain = clipped(w.raw_loss[k, i] - loss(whitened(w, w.trial, k, i)), WHITENED_CAP)
+            gained[i] += (gain + np.float32(bonus)) * w.there[k, i]
+            better = gained[i] > best[i]
+            best[i], onset[i] = pick(better, gained[i], best[i]), pick(better, np.float32(k), onset[i])
+            ended[i] = pick((gained[i] < ended[i]) & (k < _FIXED_END_READINGS), gained[i], ended[i])
+    return best, onset, ended

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from rwis.compiled import compiled
-from rwis.detection.checks.residuals.features import SCANS, SPAN, SPAN_ENDS, STRETCH, STRETCH_ENDS
+from rwis.detection.checks.residuals.features import FEATURE_NAMES, FEATURES
 from rwis.detection.checks.residuals.instruments import (
     scan_bearings,
     scan_humidity,
@@ -27,18 +27,15 @@ from rwis.detection.checks.residuals.patterns import (
     scan_stretches,
 )  # fmt: skip
 from rwis.detection.checks.residuals.scanning import (
-    AGE,
-    PARTNER_E,
-    PARTNER_Y,
-    WORK_ROWS,
-    Record,
-    Y,
+    MOST_WEEKS,
+    WEEKS,
+    Records,
     gather,
-)  # fmt: skip
-from rwis.detection.checks.runs import FOG_WITHIN
+    gather_partners,
+)
 from rwis.predictors.interface import WEEK
 from rwis.predictors.neighbours.baseline import Baseline, Layout
-from rwis.predictors.neighbours.inputs import ANGLE, SPEED
+from rwis.weather.compass import ANGLE, LEVEL, SPEED
 from rwis.weather.sensors import Floats, Rows
 from rwis.weather.variables import VARIABLES
 
@@ -91,55 +88,66 @@ class Series:
         Also returns, for each pattern, the hours since its best onset and its size. The reading at
         `ends` and its expected value must exist.
         """
-        stretches = np.zeros((len(rows), len(STRETCH_ENDS)), STRETCH)
-        by_span, scans = np.zeros((len(rows), len(SPAN_ENDS)), SPAN), np.zeros((len(rows), 1), SCANS)
-        fits = np.zeros((len(rows), len(PATTERNS), 2), np.float32)
+        order = _by_variable(self.variable[rows])
+        features, fits = np.zeros(len(order), FEATURES), np.zeros((len(order), len(PATTERNS), 2), np.float32)
+        asked = rows[order], ends[order], np.minimum(spans[order], WEEK)
         arrays = (getattr(self, item.name) for item in fields(self))
-        _measure(rows, ends, np.minimum(spans, WEEK), stretches, by_span, scans[:, 0], fits, *arrays)
-        return np.hstack([part.view(np.float32) for part in (stretches, by_span, scans)]), fits
+        parts = features["stretches"], features["spans"], features["scans"], fits
+        _measure(*asked, *parts, *arrays)
+        back = np.empty(len(rows), np.intp)
+        back[order] = np.arange(len(order))
+        return features.view(np.float32).reshape(len(order), len(FEATURE_NAMES))[back], fits[back]
+
+
+def _by_variable(codes: Rows) -> Rows:
+    """An order in which each variable's last is repeated to fill its eight: a remainder costs more than that."""
+    counts, repeats = np.bincount(codes), np.ones(len(codes), np.intp)
+    counts = counts[counts > 0]
+    repeats[counts.cumsum() - 1] += -counts % 8
+    return np.argsort(codes, kind="stable").repeat(repeats)
 
 
 @compiled
 def _measure(
-    rows: Rows, ends: Rows, spans: Rows, stretches: Record, by_span: Record, scans: Record, fits: Floats,
-    observed: Floats, expected: Floats, local: Floats, sigma: Floats, start: Rows, partner: Rows,
-    variable: Rows, autocorrelation: Floats, place: Floats, tolerance: Floats, method: Rows, ceiling: Floats,
+    all_rows: Rows, all_ends: Rows, spans: Rows, stretches: Records, all_spans: Records,
+    all_scans: Records, all_fits: Floats, observed: Floats, expected: Floats, local: Floats, sigma: Floats,
+    start: Rows, partner: Rows, variable: Rows, autocorrelation: Floats, place: Floats, tolerance: Floats,
+    method: Rows, ceiling: Floats,
 ) -> None:  # fmt: skip
-    w = np.zeros((WORK_ROWS, WEEK + 8), np.float32)
-    for i in range(len(rows)):
-        row, end, f, fit = rows[i], ends[i], scans[i], fits[i]
-        week, span = slice(max(end + 1 - WEEK, 0), end + 1), min(spans[i], end + 1)
-        how, what, other, told = method[row], variable[row], partner[row], expected[row, week]
-        unit, rho = 1 / np.float64(tolerance[row]), np.float64(autocorrelation[row])
-        n = gather(observed[row, week], told, local[row, week], sigma[row, week], span, rho, how, w)
-        for k in range(n):
-            t = end - int(w[AGE, k])
-            w[PARTNER_Y, k] = observed[other, t] if other >= 0 else np.nan
-            w[PARTNER_E, k] = expected[other, t] if other >= 0 else np.nan
+    work, stop = np.empty(1, WEEKS), 0
+    while stop < len(all_rows):
+        w = work[0]
+        first, what = stop, variable[all_rows[stop]]
+        while stop < min(first + MOST_WEEKS, len(all_rows)) and variable[all_rows[stop]] == what:
+            stop += 1
+        rows, ends = all_rows[first:stop], all_ends[first:stop]
+        scans, by_span, fits = all_scans[first:stop], all_spans[first:stop], all_fits[first:stop]
+        w.count, w.method, w.unit = len(rows), method[rows[0]], 1 / np.float64(tolerance[rows[0]])
+        w.rho[: w.count] = autocorrelation[rows]
+        gather(w, rows, ends, spans[first:stop], observed, expected, local, sigma)
+        if w.method != LEVEL or what == DEW_POINT:
+            gather_partners(w, rows, partner[rows], observed, expected)
 
-        sign = scan_step(w, n, unit, f, fit[OFFSET])
-        scan_stretches(w, n, unit, sign, how, stretches[i])
-        scan_ramp(w, n, unit, sign, rho, f, fit[DRIFT])
-        scan_noise(w, n, unit, f, fit[NOISE])
-        resting = w[Y, 0] >= ceiling[row] - FOG_WITHIN or abs(w[Y, 0]) * unit < (
-            0.01 if how == SPEED else 0.7
-        )
-        scan_flat(w, n, unit, resting, f, fit[STUCK])
-        scan_flicker(w, n, unit, how, f, fit[STUCK])
-        scan_latest(w, n, sign, rho, f)
-        if how == ANGLE:
-            scan_vane(w, n, by_span[i], f, fit[OFFSET])
+        scan_step(w, scans, fits[:, OFFSET])
+        scan_stretches(w, stretches[first:stop])
+        scan_ramp(w, scans, fits[:, DRIFT])
+        scan_noise(w, scans, fits[:, NOISE])
+        scan_flat(w, ceiling[rows[0]], scans, fits[:, STUCK])
+        scan_flicker(w, scans, fits[:, STUCK])
+        scan_latest(w, scans)
+        if w.method == ANGLE:
+            scan_vane(w, by_span, scans, fits[:, OFFSET])
             continue
-        scan_gain(w, n, how, f, fit[GAIN])
-        scan_spikes(w, n, unit, f, fit[SPIKES])
-        scan_jumps(w, n, unit, f, fit[SPIKES])
-        if how == SPEED:
-            scan_bearings(w, n, unit, by_span[i])
+        scan_gain(w, scans, fits[:, GAIN])
+        scan_spikes(w, scans, fits[:, SPIKES])
+        scan_jumps(w, scans, fits[:, SPIKES])
+        if w.method == SPEED:
+            scan_bearings(w, by_span)
             continue
-        scan_clock(w, n, told, f, fit[CLOCK])
+        scan_clock(w, expected, ends, scans, fits[:, CLOCK])
         if what in (HUMIDITY, DEW_POINT):
-            scan_humidity(w, n, what == DEW_POINT, by_span[i], f, fit[CAPPED], fit[SOAKED])
+            scan_humidity(w, what == DEW_POINT, by_span, scans, fits[:, CAPPED], fits[:, SOAKED])
         if what in (AIR, ROAD):
-            scan_sluggishness(w, n, f, fit[SLUGGISH])
+            scan_sluggishness(w, scans, fits[:, SLUGGISH])
         if what == AIR:
-            scan_radiation(w, n, unit, start[row] + end, place[row], by_span[i], f, fit[RADIATION])
+            scan_radiation(w, start[rows] + ends, place[rows], by_span, scans, fits[:, RADIATION])

@@ -1,0 +1,38 @@
+"""Levels, speeds and angles as compiled code compares them."""
+
+import math
+
+import numpy as np
+
+from rwis.compiled import compiled
+from rwis.weather.sensors import Rows, Sensors
+
+LEVEL, SPEED, ANGLE = range(3)
+_CIRCLE, _HALF_RADIANS = np.float32(360), np.float32(math.pi / 360)
+_SINE, _COSINE = (
+    tuple(np.float32((-1) ** term / math.factorial(2 * term + odd)) for term in reversed(range(6)))
+    for odd in (1, 0)
+)
+"""Taylor's coefficients, the highest first. Up to a right angle they err by under a millionth."""
+
+
+def methods(sensors: Sensors) -> Rows:
+    return np.where(sensors.compared_by("speed"), SPEED, np.where(sensors.compared_by("angle"), ANGLE, LEVEL))
+
+
+@compiled
+def wrapped(difference: np.float32, method: int) -> np.float32:
+    """A difference, the short way round if it is one of angles."""
+    turns = np.floor(difference * np.float32(1 / _CIRCLE) + np.float32(0.5))
+    return np.float32(difference - _CIRCLE * turns if method == ANGLE else difference)
+
+
+@compiled
+def arrow_of(degrees: np.float32) -> tuple[np.float32, np.float32]:
+    """The cosine and the sine. A loop that calls the C library's can no longer take eight values at once."""
+    half = wrapped(degrees, ANGLE) * _HALF_RADIANS
+    sin = cos = np.float32(0)
+    for term in range(len(_SINE)):
+        sin, cos = sin * half * half + _SINE[term], cos * half * half + _COSINE[term]
+    sin *= half
+    return cos * cos - sin * sin, (sin + sin) * cos
