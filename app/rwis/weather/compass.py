@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rwis.compiled import compiled
-from rwis.weather.sensors import Rows, Sensors
+from rwis.weather.sensors import Floats, Rows, Sensors
 
 LEVEL, SPEED, ANGLE = range(3)
 _CIRCLE, _HALF_RADIANS = np.float32(360), np.float32(math.pi / 360)
@@ -18,6 +18,11 @@ _SINE, _COSINE = (
 
 def methods(sensors: Sensors) -> Rows:
     return np.where(sensors.compared_by("speed"), SPEED, np.where(sensors.compared_by("angle"), ANGLE, LEVEL))
+
+
+def on_compass(degrees: Floats) -> Floats:
+    """From 0 up to 360. NumPy's `%` takes twenty times as long."""
+    return degrees - _CIRCLE * np.floor(degrees / _CIRCLE)
 
 
 @compiled

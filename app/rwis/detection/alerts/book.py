@@ -19,7 +19,8 @@ from rwis.predictors.interface import WEEK
 from rwis.weather.sensors import Mask, Rows
 
 SILENCE, RECORD = NAMES.index("silence"), NAMES.index("station_record")
-_ACCUSING = ~np.isin(np.arange(len(CHECKS)), [SILENCE, RECORD])
+_PLACES = np.arange(len(CHECKS))
+_ACCUSING = ~np.isin(_PLACES, [SILENCE, RECORD])
 _GIVING_WAY = ("intermittent", "station_record")
 """Readings still come under these alerts, and must not go unjudged."""
 _DISCREDITING = np.array([check.discredits for check in CHECKS])
@@ -44,45 +45,34 @@ class AlertBook:
 
     def __init__(self, scene: Scene, alerts: list[Alert]) -> None:
         self.scene, self.sensors, self.holds = scene, scene.sensors, scene.holds
+        self.holds.held = np.asfortranarray(self.holds.held)  # It is mostly read a check at a time.
         self.open = dict(
             zip(self.sensors.rows(alert.sensor for alert in alerts).tolist(), alerts, strict=True)
         )
         self.closed: list[Alert] = []
 
     def discredited(self) -> Mask:
-        found: Mask = self.holds.held @ _DISCREDITING
+        found: Mask = self.holds.held[:, _DISCREDITING].any(axis=1)
         return found
 
     def weigh(self, now: Hour, checks: list[Evidence]) -> None:
         """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for paused sensors."""
         holds, hour, paused = self.holds, now.hour, now.paused
-        strength = np.stack([check.strength for check in checks], axis=1)
-        recovered = np.stack([check.recovered for check in checks], axis=1)
-        holds.held &= ~recovered
+        strength = np.array([check.strength for check in checks]).T
+        holds.held &= ~np.array([check.recovered for check in checks]).T
         objecting = (strength >= RAISE) & ~paused[:, None]
-        for row, place in np.argwhere(objecting & (hour < holds.muted_until)[:, None]):
+        muted = np.flatnonzero(hour < holds.muted_until)
+        for at, place in np.argwhere(objecting[muted]):
+            row = muted[at]
             if self._same_as_dismissed(row, now, checks[place]):
                 objecting[row, place], holds.muted_until[row] = False, hour + _RELAPSE_HOURS
         for place, check in enumerate(self.scene.checks):
             if check.yields:
                 holds.held[:, place] &= ~self.scene.held_before(check)
-        accused = (holds.held | objecting) @ _ACCUSING
-        # Until a broken sensor has been silent for a week, its alert says how it broke.
-        dead = objecting[:, SILENCE] & (checks[SILENCE].age >= WEEK) & np.isnan(checks[SILENCE].size)
-        for row, alert in list(self.open.items()):
-            if not alert.about_readings:
-                place = RECORD if alert.kind == "station_record" else SILENCE
-                renamed = objecting[row, place] and checks[place].cause[row] != CAUSES[alert.cause].code
-                displaced = alert.kind in _GIVING_WAY and objecting[row, :place].any()
-                if not (over := renamed or displaced or not holds.held[row, place]):
-                    objecting[row, :place] = objecting[row, place + 1 :] = False
-            else:
-                relapsed = alert.raised_at - holds.since[row] < _RELAPSE_HOURS
-                lingered = hour - holds.named_at[row] >= (_RELAPSE_LINGER_HOURS if relapsed else LINGER_HOURS)
-                over = dead[row] or (lingered and not accused[row])
-                objecting[row] &= ~_ACCUSING if dead[row] else _ACCUSING | over
-            if over:
-                self.close(row, hour)
+        for row in self._end_accusations(hour, objecting, checks[SILENCE]) + self._end_notices(
+            objecting, checks
+        ):
+            self.close(row, hour)
         for place in (RECORD, SILENCE):
             objecting[:, place] &= ~objecting[:, :place].any(axis=1)
         holds.held |= objecting
@@ -94,6 +84,35 @@ class AlertBook:
         for row in np.flatnonzero((objecting & (strength >= CONFIRM)).any(axis=1)).tolist():
             if self.open[row].confirmed_at is None:
                 self.open[row] = replace(self.open[row], confirmed_at=hour)
+
+    def _end_accusations(self, hour: int, objecting: Mask, silence: Evidence) -> list[int]:
+        """The alerts on readings that are over. Under the others, only the accusing checks may object."""
+        holds, rows = self.holds, np.array([row for row, one in self.open.items() if one.about_readings], int)
+        raised_at = np.array([self.open[row].raised_at for row in rows.tolist()], int)
+        # Until a broken sensor has been silent for a week, its alert says how it broke.
+        dead = objecting[rows, SILENCE] & (silence.age[rows] >= WEEK) & np.isnan(silence.size[rows])
+        relapsed = raised_at - holds.since[rows] < _RELAPSE_HOURS
+        lingered = hour - holds.named_at[rows] >= np.where(relapsed, _RELAPSE_LINGER_HOURS, LINGER_HOURS)
+        over = dead | (lingered & ~((holds.held[rows] | objecting[rows]) @ _ACCUSING))
+        objecting[rows] &= np.where(dead[:, None], ~_ACCUSING, _ACCUSING | over[:, None])
+        ended: list[int] = rows[over].tolist()
+        return ended
+
+    def _end_notices(self, objecting: Mask, checks: list[Evidence]) -> list[int]:
+        """The same for alerts on silences and records. Under one that stays, only its check may object."""
+        notices = {row: alert for row, alert in self.open.items() if not alert.about_readings}
+        rows, codes = np.array(list(notices), int), [CAUSES[alert.cause].code for alert in notices.values()]
+        place = np.array(
+            [RECORD if one.kind == "station_record" else SILENCE for one in notices.values()], int
+        )
+        gives_way = np.array([alert.kind in _GIVING_WAY for alert in notices.values()], bool)
+        found = np.where(place == RECORD, checks[RECORD].cause[rows], checks[SILENCE].cause[rows])
+        renamed = objecting[rows, place] & (found != codes)
+        displaced = gives_way & (objecting[rows] & (place[:, None] > _PLACES)).any(axis=1)
+        over = renamed | displaced | ~self.holds.held[rows, place]
+        objecting[rows] &= over[:, None] | (place[:, None] == _PLACES)
+        ended: list[int] = rows[over].tolist()
+        return ended
 
     def close(self, row: int, hour: int, dismissed: bool = False) -> None:
         holds = self.holds
@@ -142,9 +161,11 @@ class AlertBook:
 
     def _finding(self, row: int, now: Hour, evidence: Evidence) -> tuple[Cause, float]:
         """The cause and its size, or the plain error where the readings do not bear those out."""
-        cause, size, window = CAUSE_OF_CODE[evidence.cause[row]], float(evidence.size[row]), self.scene.window
-        if cause.quantity is None:
-            return cause, size
+        cause, size, window = (
+            CAUSE_OF_CODE[int(evidence.cause[row])],
+            float(evidence.size[row]),
+            self.scene.window,
+        )
         week, rows = slice(now.column + 1 - WEEK, now.column + 1), slice(row, row + 1)
         if bears_out(cause, size, self.sensors.variables[row], window.observed[row, week]):
             return cause, size
@@ -155,11 +176,11 @@ class AlertBook:
     def _diagnose(self, row: int, now: Hour, evidence: Evidence, check: Check[Any]) -> None:
         hour, (cause, size), age = now.hour, self._finding(row, now, evidence), int(evidence.age[row])
         known, onset = self.open.get(row), hour - age
-        if known and cause.code != evidence.cause[row] and known.cause != cause.name:
+        if known and known.cause != cause.name and cause.code != evidence.cause[row]:
             return  # What the alert says was true when it was said, and tells more.
         if cause.quantity == "difference":
             same_side = known and (not signed(cause) or size * (known.size or 0) > 0)
-            self.holds.largest[row] = np.fmax(self.holds.largest[row] if same_side else 0, abs(size))
+            self.holds.largest[row] = max(float(self.holds.largest[row]) if same_side else 0, abs(size))
         self.holds.of_level[row] = cause.kind in LEVEL_KINDS
         if known is None:
             if age > WEEK // 2 and self.holds.broken_since[row] and cause.kind not in KINDS_BESIDE_READINGS:

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from rwis.detection.checks.residuals.series import DEW_POINT, HUMIDITY, Series
 from rwis.predictors.interface import WEEK
-from rwis.weather.compass import ANGLE, SPEED
+from rwis.weather.compass import ANGLE, SPEED, on_compass
 from rwis.weather.humidity import dew_point_of, relative_humidity
 from rwis.weather.sensors import Floats, Mask, Rows
 from rwis.weather.sun import sunshine_of_days
@@ -107,7 +107,7 @@ class Seeder:
         wrong = np.where(self.speed, np.maximum(wrong, 0), np.fmin(wrong, self.week.ceiling[:, None]))
         error: Floats = np.nan_to_num(wrong - true) * during
         angles = self.angle[:, 0]
-        error[angles], wrong[angles] = (error[angles] + 180) % 360 - 180, wrong[angles] % 360
+        error[angles], wrong[angles] = on_compass(error[angles] + 180) - 180, on_compass(wrong[angles])
         # One rotor gives the mean and the gust.
         rotor = self.speed & self.chance(0.85)
         if rotor.any():

@@ -52,9 +52,9 @@ class Hmms:
         )
 
     def take(self, places: Rows) -> "Hmms":
-        """The models of only these targets, whose places ascend."""
-        own = np.isin(np.arange(len(self.start)), places).repeat(self.symbol_counts)
+        """The models of only these targets."""
         counts = self.symbol_counts[places]
+        own = (self.symbol_counts.cumsum()[places] - counts.cumsum()).repeat(counts) + np.arange(counts.sum())
         return Hmms(
             self.start[places], self.transition[places], self.symbols[own], self.emission[own], counts
         )

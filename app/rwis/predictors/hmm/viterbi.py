@@ -8,7 +8,7 @@ is the target's class in that string. Probabilities are logarithms throughout.
 import numpy as np
 from numpy.typing import NDArray
 
-from rwis.compiled import compiled
+from rwis.compiled import LANES, compiled, pick
 from rwis.predictors.classes import Classes
 from rwis.weather.sensors import Floats, Rows
 
@@ -35,13 +35,9 @@ def best_emissions(
 
 def last_states(start: Floats, transition: Floats, emissions: Floats, window: int) -> NDArray[np.int8]:
     """The last state of the best path through each run of `window` hours, as models by windows."""
-    models, hours, states = emissions.shape
-    found = np.zeros((hours - window + 1, models), np.int8)
-    # With the models innermost, the processor steps several of them at once.
-    by_model = [np.ascontiguousarray(np.moveaxis(array, 0, -1)) for array in (start, transition, emissions)]
-    scores = np.empty((2, states, models), np.float32)
-    _slide(by_model[0], by_model[1], by_model[2], window, scores, found)
-    return found.T
+    found = np.zeros((len(emissions), emissions.shape[1] - window + 1), np.int8)
+    _slide(start, transition, emissions, window, found)
+    return found
 
 
 def best_paths(start: Floats, transition: Floats, emissions: Floats) -> Rows:
@@ -118,26 +114,35 @@ def _match(
 
 @compiled
 def _slide(
-    start: Floats, transition: Floats, emissions: Floats, window: int, scores: Floats, found: NDArray[np.int8]
+    start: Floats, transition: Floats, emissions: Floats, window: int, found: NDArray[np.int8]
 ) -> None:
-    states, models = start.shape
-    score, moved = scores[0], scores[1]
-    for first in range(len(found)):
-        for hour in range(first, first + window):
+    """Each lane decodes one window of one model."""
+    states, windows = start.shape[1], found.shape[1]
+    moves, emitted = (
+        np.empty((states, states, LANES), np.float32),
+        np.empty((window, states, LANES), np.float32),
+    )
+    score, moved = np.empty((states, LANES), np.float32), np.empty((states, LANES), np.float32)
+    for begin in range(0, found.size, LANES):
+        lanes = min(LANES, found.size - begin)
+        for i in range(lanes):
+            model, first = divmod(np.uintp(begin + i), np.uintp(windows))
             for state in range(states):
-                for model in range(models):
-                    moved[state, model] = start[state, model] if hour == first else -np.inf
-                for source in range(0 if hour == first else states):
-                    for model in range(models):
-                        move, held = (
-                            score[source, model] + transition[source, state, model],
-                            moved[state, model],
-                        )
-                        moved[state, model] = move if move > held else held
+                moved[state, i] = start[model, state]
+                for source in range(states):
+                    moves[source, state, i] = transition[model, source, state]
+                for hour in range(window):
+                    emitted[hour, state, i] = emissions[model, first + np.uintp(hour), state]
+        for hour in range(window):
+            for state in range(states if hour else 0):
+                for i in range(lanes):
+                    moved[state, i] = -np.inf
+                for source in range(states):
+                    for i in range(lanes):
+                        move = score[source, i] + moves[source, state, i]
+                        moved[state, i] = pick(move > moved[state, i], move, moved[state, i])
             for state in range(states):
-                for model in range(models):
-                    score[state, model] = moved[state, model] + emissions[hour, state, model]
-        for model in range(models):
-            for state in range(1, states):
-                if score[state, model] > score[found[first, model], model]:
-                    found[first, model] = state
+                for i in range(lanes):
+                    score[state, i] = moved[state, i] + emitted[hour, state, i]
+        for i in range(lanes):
+            found[divmod(begin + i, windows)] = score[:, i].argmax()

@@ -16,7 +16,7 @@ from rwis.predictors.bundle import Bundle, PerSensor
 from rwis.predictors.neighbours import inputs
 from rwis.predictors.neighbours.inputs import CONDITION_NAMES, INPUTS, NEIGHBOURS
 from rwis.predictors.neighbours.ridge import SUMS
-from rwis.weather.compass import ANGLE, SPEED, methods
+from rwis.weather.compass import ANGLE, SPEED, methods, on_compass
 from rwis.weather.sensors import Floats, Rows, Sensors
 from rwis.weather.variables import VARIABLES
 
@@ -153,13 +153,14 @@ class Layout:
 
     def readable(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """Values of these rows as an instrument could read them: on the compass, and within its scale."""
-        method = self.method[rows].reshape(-1, *[1] * (values.ndim - 1))
-        return np.where(method == ANGLE, values % 360, self.on_scale(values, rows))
+        readable, angles = self.on_scale(values, rows), np.flatnonzero(self.method[rows] == ANGLE)
+        readable[angles] = on_compass(values[angles])
+        return readable
 
     def on_scale(self, values: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """With no speed below 0, and no humidity above saturation."""
         bottom, top = (end[rows].reshape(-1, *[1] * (values.ndim - 1)) for end in self._scale)
-        return values.clip(bottom, top)
+        return np.minimum(np.maximum(values, bottom), top)
 
     @cached_property
     def _scale(self) -> tuple[Floats, Floats]:
@@ -170,8 +171,8 @@ class Layout:
     def difference(self, values: Floats, reference: Floats, rows: Rows | slice = slice(None)) -> Floats:
         """`values - reference` for arrays of these rows; angles go the short way round."""
         gap = values - reference
-        angles = self.method[rows] == ANGLE
-        gap[angles] = (gap[angles] + 180) % 360 - 180
+        angles = np.flatnonzero(self.method[rows] == ANGLE)
+        gap[angles] = on_compass(gap[angles] + 180) - 180
         return gap
 
 

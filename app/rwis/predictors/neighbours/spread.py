@@ -49,7 +49,7 @@ def _mean_around(relative: Floats, neighbours: Rows, rows: Rows) -> Floats:
 
 @compiled
 def spread_inputs(conditions: Floats, departure: Floats, neighbour_error: Floats) -> Floats:
-    """In the order of `SPREAD_NAMES`. `neighbour_error` ends with the others' last hour, and may begin earlier."""
+    """As in `SPREAD_NAMES`. `neighbour_error` ends with the others' last hour, and may begin earlier."""
     count, hours = departure.shape
     features, earlier = np.ones((count, hours, SPREAD_INPUTS), np.float32), neighbour_error.shape[1] - hours
     for i in range(count):

@@ -42,6 +42,8 @@ class EventCheck(Check[Tracks]):
 
     def step(self, now: Hour) -> Evidence:
         scene = self.scene
+        if not self.checker.tracks:
+            return Evidence.none(len(now.values))
         trusted = scene.window.trusted(slice(now.column - 1, now.column + 1))
         unchanged = now.hour - scene.peer(StuckCheck).memory.first
         wet = scene.votes.wet[:, now.offset]

@@ -133,6 +133,7 @@ class EventChecker:
         counts = [len(rows) for rows, _ in members]
         firsts = np.cumsum([0, *counts[:-1]])
         self._rows = np.concatenate([rows for rows, _ in members])
+        self.tracks = len(self._rows)
         self._others = np.concatenate(
             [
                 np.where(others < 0, -1, others + first)
@@ -148,7 +149,7 @@ class EventChecker:
         causes = [[codes[test.cause] if test else 0 for test in event.tests] for event in EVENTS]
         self._causes = np.array(causes, np.intp)[events]
         self._clues = clue_rows(sensors)[self._rows]
-        known = Sensors(model.ids).rows(sensors.ids)[self._rows]
+        known = Sensors(model.ids).rows(sensors.ids[row] for row in self._rows.tolist())
         self._habits = np.concatenate([model.habits, np.zeros((1, _SLOTS, 2), np.float32)])[
             known, self._slots
         ]

@@ -94,20 +94,20 @@ def named(pattern: Rows, size: Floats, series: Series, rows: Rows) -> Rows:
 
 def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     """Rows by patterns: its scan found something that makes sense and matters. No other may name a fault."""
-    age, size = fits[..., ONSET], fits[..., SIZE]
-    found = size > 0
-    least = _LEAST_TOLERANCES * series.tolerance[rows, None]
-    found[:, [OFFSET, DRIFT]] = np.abs(size[:, [OFFSET, DRIFT]]) >= least
-    found[:, [NOISE, SPIKES, RADIATION]] = size[:, [NOISE, SPIKES, RADIATION]] >= least
-    found[:, GAIN] = (size[:, GAIN] >= _LEAST_GAIN) & (np.abs(size[:, GAIN] - 1) >= _LEAST_GAIN_ERROR)
-    found[:, CLOCK] = size[:, CLOCK] != 0
-    found[:, STUCK] = age[:, STUCK] >= _LEAST_FLAT_HOURS
-    found[:, CAPPED] &= size[:, CAPPED] < 100 - FOG_WITHIN
-    found[:, SOAKED] = (age[:, SOAKED] >= _LEAST_FLAT_HOURS) & (size[:, SOAKED] >= 100 - FOG_WITHIN)
-    saturated = size[:, STUCK] >= series.ceiling[rows] - FOG_WITHIN
-    found[:, STUCK] &= ~saturated | found[:, SOAKED]
-    found[:, [OFFSET, DRIFT, GAIN, NOISE]] &= ~maybe_windstorm(fits, series, rows)[:, None]
-    return found
+    age, size = np.ascontiguousarray(fits.T)
+    found, least = size > 0, _LEAST_TOLERANCES * series.tolerance[rows]
+    for pattern in (OFFSET, DRIFT):
+        found[pattern] = np.abs(size[pattern]) >= least
+    for pattern in (NOISE, SPIKES, RADIATION):
+        found[pattern] = size[pattern] >= least
+    found[GAIN] = (size[GAIN] >= _LEAST_GAIN) & (np.abs(size[GAIN] - 1) >= _LEAST_GAIN_ERROR)
+    found[CLOCK] = size[CLOCK] != 0
+    found[CAPPED] &= size[CAPPED] < 100 - FOG_WITHIN
+    found[SOAKED] = (age[SOAKED] >= _LEAST_FLAT_HOURS) & (size[SOAKED] >= 100 - FOG_WITHIN)
+    saturated = size[STUCK] >= series.ceiling[rows] - FOG_WITHIN
+    found[STUCK] = (age[STUCK] >= _LEAST_FLAT_HOURS) & (~saturated | found[SOAKED])
+    found[[OFFSET, DRIFT, GAIN, NOISE]] &= ~maybe_windstorm(fits, series, rows)
+    return found.T
 
 
 def maybe_windstorm(fits: Floats, series: Series, rows: Rows) -> Mask:

@@ -122,7 +122,7 @@ class PatternCheck(Check[Looks]):
         # A vane that has never been seen to agree with its neighbours may stand in a bent valley.
         unknown_site = self.scene.neighbours.baseline.hours[rows] < SETTLED_HOURS
         maybe_terrain = unknown_site & (self.series.method[rows] == ANGLE) & (pattern == OFFSET)
-        strength = np.minimum(strength, np.select([~likely, maybe_terrain], [DOUBT, RAISE], np.inf))
+        strength = np.minimum(strength, np.where(likely, np.where(maybe_terrain, RAISE, np.inf), DOUBT))
         age, size = self.fits[np.arange(len(rows)), pattern].T
         cause = named(pattern, size, self.series, rows)
         return Evidence.of(strength, cause, age, size, recovered | np.isnan(strength))

@@ -27,8 +27,9 @@ def classifier_inputs(features: Floats, variable_codes: Rows) -> Floats:
     x[:, : len(FEATURE_NAMES)] = features
     x[:, RECENT_LEVEL] = np.abs(features[:, RECENT_LEVEL])
     x[np.arange(len(x)), len(FEATURE_NAMES) + _VARIABLE_SLOTS[variable_codes]] = 2
-    np.copysign(np.log(np.abs(x) + 1), x, out=x)
-    return x
+    size = np.abs(x)
+    size += 1
+    return np.copysign(np.log(size, out=size), x, out=x)
 
 
 class Chances(NamedTuple):
@@ -51,14 +52,17 @@ class FaultClassifier:
 
     def chances(self, x: Floats) -> Chances:
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
-            x = np.maximum(x @ weight + bias, 0)
-        logits = x @ self.weights[-1] + self.biases[-1]
-        top = logits[:, :HEALTHY].max(axis=1, keepdims=True)
-        shares = np.exp(logits[:, :HEALTHY] - top)
-        total = shares.sum(axis=1, keepdims=True)
-        broken = (top + np.log(total))[:, 0]
-        sound = np.logaddexp(logits[:, HEALTHY], logits[:, REPAIRED] - _REPAIR_DISCOUNT)
-        return Chances(broken - sound, broken - logits[:, REPAIRED], shares / total)
+            x = x @ weight
+            np.maximum(np.add(x, bias, out=x), 0, out=x)
+        logits = np.ascontiguousarray((x @ self.weights[-1] + self.biases[-1]).T)
+        top = logits[:HEALTHY].max(axis=0)
+        shares = np.exp(logits[:HEALTHY] - top)
+        total = shares.sum(axis=0)
+        broken, sound = (
+            top + np.log(total),
+            np.logaddexp(logits[HEALTHY], logits[REPAIRED] - _REPAIR_DISCOUNT),
+        )
+        return Chances(broken - sound, broken - logits[REPAIRED], (shares / total).T)
 
     def to_bundle(self) -> Bundle:
         arrays = {f"weight{layer}": weight for layer, weight in enumerate(self.weights)}

@@ -100,7 +100,7 @@ class Series:
 
 
 def _by_variable(codes: Rows) -> Rows:
-    """An order in which each variable's last is repeated to fill its eight: a remainder costs more than that."""
+    """An order that repeats each variable's last up to a multiple of 8, which costs less than a remainder."""
     counts, repeats = np.bincount(codes), np.ones(len(codes), np.intp)
     counts = counts[counts > 0]
     repeats[counts.cumsum() - 1] += -counts % 8

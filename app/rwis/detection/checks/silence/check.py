@@ -9,7 +9,7 @@ from rwis.detection.checks.evidence import RAISE, Cause, Evidence
 from rwis.detection.checks.not_fitted import heard_from
 from rwis.detection.checks.protocol import Check, Hour, Scene
 from rwis.detection.checks.silence.gaps import STATION, Gaps
-from rwis.detection.checks.silence.watch import NONE, SILENCES, Watch
+from rwis.detection.checks.silence.watch import SILENCES, Watch
 from rwis.predictors.bundle import Bundle
 from rwis.weather.daily import DAY
 from rwis.weather.sensors import Rows
@@ -38,7 +38,7 @@ CAUSES = (
     ),
 )
 _CODES = np.array([next(cause.code for cause in CAUSES if cause.name == name) for name in SILENCES])
-_OUTAGES = [SILENCES.index("outage"), SILENCES.index("variable_outage")]
+_IS_OUTAGE = np.isin(SILENCES, ["outage", "variable_outage"])
 _CONFIRM_WAITS = 4
 _PRIMING_HOURS = 90 * 24
 
@@ -80,6 +80,7 @@ class SilenceCheck(Check[Gaps]):
 
     def __init__(self, scene: Scene, memory: Gaps) -> None:
         super().__init__(scene, memory)
+        memory.by_column()
         self.watch = Watch(scene.sensors, scene.stations, scene.tuning.silent_hours)
 
     def step(self, now: Hour) -> Evidence:
@@ -88,24 +89,22 @@ class SilenceCheck(Check[Gaps]):
         # An alert on the readings lingers for up to two days after its check has let go.
         accused = (holds.namer < self.scene.checks.index(self)) & (holds.named_at >= holds.since)
         taken = self.scene.held_before(self) | (accused & (now.hour - holds.named_at < 48))
-        self.found = found = self.watch.step(self.memory, now.hour, heard, now.paused | now.not_fitted, taken)
-        now.outage, claimed = found.cut_off, found.silence != NONE
+        found = self.watch.step(self.memory, now.hour, heard, now.paused | now.not_fitted, taken)
+        now.outage, in_outage = found.cut_off, _IS_OUTAGE[found.silence]
+        self.in_outage = set(found.rows[in_outage].tolist())
         # An outage is announced at once, and takes as long to confirm as a silent station.
-        waits = np.where(
-            np.isin(found.silence, _OUTAGES),
-            (now.hour + 1 - found.began) / self.watch.silent_hours,
-            found.overdue,
-        )
-        strength = np.where(claimed, RAISE + np.maximum(waits - 1, 0) / (_CONFIRM_WAITS - 1), np.nan)
+        waits = np.where(in_outage, (now.hour + 1 - found.began) / self.watch.silent_hours, found.overdue)
+        strength = RAISE + np.maximum(waits - 1, 0) / (_CONFIRM_WAITS - 1)
         # While a station is dark, only finding it part of an outage can end its alerts.
         known = (self.memory.last[:, STATION] == now.hour) | (self.memory.outage[:, STATION] > 0)
-        recovered = ~claimed & known & ~now.paused
-        return Evidence.of(
-            strength, _CODES[found.silence], now.hour - found.began, found.share_lost, recovered
-        )
+        evidence, unmended = Evidence.none(len(heard)), np.zeros(len(found.rows), bool)
+        evidence.recovered[:] = known & ~now.paused
+        cause, age = _CODES[found.silence], now.hour - found.began
+        evidence.put(found.rows, Evidence.of(strength, cause, age, found.share_lost, unmended))
+        return evidence
 
     def outage(self, row: int) -> str | None:
-        return self.watch.outage_key(self.memory, row) if self.found.silence[row] in _OUTAGES else None
+        return self.watch.outage_key(self.memory, row) if row in self.in_outage else None
 
     def forget(self, rows: Rows, hour: int) -> None:
         self.memory.forgive(rows, hour)

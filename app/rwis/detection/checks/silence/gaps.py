@@ -62,7 +62,7 @@ class Gaps(PerSensor):
     @classmethod
     def fresh(cls, count: int, hour: int) -> "Gaps":
         def pair(value: float, kind: type = np.float32) -> NDArray[Any]:
-            return np.full((count, 2), value, kind)
+            return np.full((count, 2), value, kind, order="F")
 
         return cls(
             last=pair(hour - 1, np.intp),
@@ -82,25 +82,36 @@ class Gaps(PerSensor):
             whole_feed=np.zeros(count, bool),
         )
 
+    def by_column(self) -> None:
+        """NumPy is slow on rows of two, and copying or loading an array makes it such."""
+        for name, array in self.arrays().items():
+            setattr(self, name, np.asfortranarray(array))
+
     def count(self, hour: int, chance: Mask, heard: Mask, silent_hours: int) -> None:
         """Take in one hour. A gap counts only once it ends: what dies outright was never intermittent."""
         waited, ended = (self.missed + 1).astype(np.float32), heard.astype(np.float32)
-        lost = np.maximum(np.round(waited / np.nan_to_num(self.cadence, nan=np.inf)) - 1, 0) * ended
+        lost = np.maximum(np.rint(waited / usual(self.cadence, np.inf)) - 1, 0) * ended
         np.copyto(self.began, self.last + 1, where=heard & (self.excess == 0))
-        self.excess[:] = np.clip(self.excess + lost - _TOLERATED_SHARE * (lost + ended), 0, _MOST_EXCESS)
-        fading, going_on = np.exp(-(lost + ended) / _MEMORY_CHANCES), self.excess > 0
+        owed = lost + ended
+        np.minimum(np.maximum(self.excess + lost - _TOLERATED_SHARE * owed, 0), _MOST_EXCESS, out=self.excess)
+        fading, going_on = np.exp(owed / -_MEMORY_CHANCES), self.excess > 0
         self.spells[:] = going_on * (self.spells + np.minimum(lost / _REPORTS_IN_A_SPELL, 1))
         self.lost[:] = going_on * (fading * self.lost + lost)
-        self.due[:] = going_on * (fading * self.due + lost + ended)
+        self.due[:] = going_on * (fading * self.due + owed)
         self.longest[:] = np.maximum(self.longest * fading[:, SENSOR], (self.missed * ended)[:, SENSOR])
-        self.lapsed_at[lost * self.hours_per_report[:, None] >= silent_hours] = hour
+        np.copyto(self.lapsed_at, hour, where=lost * self.hours_per_report[:, None] >= silent_hours)
         self.intermittent |= (self.excess >= _EXCESS_TO_RAISE) & (self.spells >= SPELLS_TO_RAISE)
         self.intermittent &= going_on
 
         waited[:, STATION] = np.maximum(hour - self.last[:, STATION], 1)
         np.copyto(self.cadence, _next_cadence(self.cadence, waited), where=heard)
         self.missed += chance
-        self.missed[heard], self.last[heard], self.outage[heard] = 0, hour, 0
+        self.restart(heard, hour)
+
+    def restart(self, which: Mask, hour: int) -> None:
+        """As if these had just reported."""
+        for array, value in ((self.missed, 0), (self.last, hour), (self.outage, 0)):
+            np.copyto(array, value, where=which)
 
     def forgive(self, rows: Rows, hour: int) -> None:
         """After a repair the gaps so far count for nothing. The cadence stays."""
@@ -111,7 +122,7 @@ class Gaps(PerSensor):
     @property
     def hours_per_report(self) -> Floats:
         """Of the station, in whole hours; 1 until that is known."""
-        return usual(self.cadence[:, STATION]).round()
+        return np.rint(usual(self.cadence[:, STATION]))
 
     @property
     def share_lost(self) -> Floats:
@@ -120,7 +131,9 @@ class Gaps(PerSensor):
 
 def _next_cadence(cadence: Floats, waited: Floats) -> Floats:
     """Follows the shortest tenth or so of the waits. It is NaN before the first report, and then infinite."""
-    tracked = np.where(np.isinf(cadence), waited, np.clip(waited, 0.7 * cadence, 1.05 * cadence))
+    tracked = np.where(
+        np.isinf(cadence), waited, np.minimum(np.maximum(waited, 0.7 * cadence), 1.05 * cadence)
+    )
     return np.where(np.isnan(cadence), np.float32(np.inf), np.minimum(tracked, _SLOWEST_CADENCE))
 
 

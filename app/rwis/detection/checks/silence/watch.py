@@ -20,7 +20,6 @@ from rwis.weather.variables import VARIABLES
 
 SILENCES = ("variable_outage", "silent", "intermittent", "outage", "silent_station", "intermittent_station")
 """In the order in which they claim a sensor. The first three are about the sensor itself."""
-NONE = -1
 _DEAD_HOURS = 46
 """A station that is dark this long is silent, whatever its habits: none goes two days unmentioned."""
 _GONE_HOURS = 72
@@ -37,16 +36,17 @@ _OCCASIONAL_WAITS, _LONGEST_OCCASIONAL_WAIT_HOURS = 6, 14 * 24
 
 @dataclass
 class Silences:
-    """One entry per sensor."""
+    """An entry for each of `rows`, the sensors that are in one."""
 
+    rows: Rows
     silence: Rows
-    """A place in `SILENCES`, or `NONE`."""
+    """A place in `SILENCES`."""
     overdue: Floats
     """How many times over it has been waited for, or has had the spells that make it intermittent."""
     began: Rows
     share_lost: Floats
     cut_off: Mask
-    """Nothing arrived, and the cause lies upstream of the station."""
+    """Of every sensor: nothing arrived, and the cause lies upstream of the station."""
 
 
 class Watch:
@@ -74,8 +74,8 @@ class Watch:
         """Take in one hour. `excused` sensors need not report, and `taken` ones have another alert."""
         reporting = self._any(heard)
         up, out = reporting[self.station], self._feed_is_out(gaps, hour, reporting, excused)
-        gaps.count(hour, np.column_stack([~out, up]), np.column_stack([up, heard]), self.silent_hours)
-        gaps.last[excused], gaps.missed[excused], gaps.outage[excused] = hour, 0, 0
+        gaps.count(hour, np.array([~out, up]).T, np.array([up, heard]).T, self.silent_hours)
+        gaps.restart(excused[:, None], hour)
         gaps.intermittent[self.occasional, SENSOR] = False
 
         wait = self._waits(gaps, hour)
@@ -89,7 +89,7 @@ class Watch:
         )
         overdue[:, STATION] = np.maximum(overdue[:, STATION], dark / max(_DEAD_HOURS, self.silent_hours))
         silent = overdue >= 1
-        gaps.outage[silent] = 0
+        np.copyto(gaps.outage, 0, where=silent)
         struck, flaky = gaps.outage > 0, gaps.intermittent & ~silent
 
         # A sensor keeps a silence of its own, as long as another is left to speak for a silent station.
@@ -100,16 +100,19 @@ class Watch:
         gaps.speaking &= free
         gaps.speaking |= self._first_of(free & ~self._any(gaps.speaking)[self.station])
         speaker = gaps.speaking & (hour - gaps.forgiven_at >= self.silent_hours)
-        claims = [
+        claims = np.array([
             struck[:, SENSOR] & own, silent[:, SENSOR] & own, flaky[:, SENSOR] & own,
             speaker, silent[:, STATION], flaky[:, STATION],
-        ]  # fmt: skip
-        about = np.arange(len(heard)), np.where(np.any(claims[:3], axis=0), SENSOR, STATION)
+        ])  # fmt: skip
+        rows = np.flatnonzero(claims.any(axis=0))
+        silence = claims[:, rows].argmax(axis=0)
+        about = rows, np.where(silence < SILENCES.index("outage"), SENSOR, STATION)
         return Silences(
-            np.select(claims, range(len(SILENCES)), NONE),
-            np.where(flaky, gaps.spells / SPELLS_TO_RAISE, overdue)[about].astype(np.float32),
-            np.where(flaky, gaps.began, gaps.last + 1)[about],
-            np.where(flaky, gaps.share_lost, np.float32(np.nan))[about],
+            rows,
+            silence,
+            np.where(flaky[about], gaps.spells[about] / SPELLS_TO_RAISE, overdue[about]).astype(np.float32),
+            np.where(flaky[about], gaps.began[about], gaps.last[about] + 1),
+            np.where(flaky[about], gaps.share_lost[about], np.float32(np.nan)),
             ~heard & (out & ~up | struck.any(axis=1)),
         )
 
@@ -140,7 +143,7 @@ class Watch:
         hours[self.precipitation & irregular[:, SENSOR], SENSOR] = _LONGEST_OCCASIONAL_WAIT_HOURS
         hours[self.never_missed, SENSOR] = np.inf
         hours[:, SENSOR] /= interval
-        waits: Floats = np.maximum(2 * usual(gaps.cadence).round(), hours)
+        waits: Floats = np.maximum(2 * np.rint(usual(gaps.cadence)), hours)
         return waits
 
     def _station_outages(self, gaps: Gaps, hour: int, excused: Mask) -> None:
@@ -179,7 +182,9 @@ class Watch:
             missed[struck] = 0
 
     def _any(self, of_sensors: Mask) -> Mask:
-        return np.bincount(self.station, of_sensors) > 0
+        found = np.zeros(len(self.first), bool)
+        found[self.station[of_sensors]] = True
+        return found
 
     def _most(self, of_sensors: Rows) -> Rows:
         most = np.zeros(len(self.first), np.intp)
@@ -189,5 +194,6 @@ class Watch:
     def _first_of(self, candidates: Mask) -> Mask:
         """One sensor of each station that has a candidate."""
         rows, chosen = np.flatnonzero(candidates), np.zeros(len(candidates), bool)
-        chosen[rows[np.unique(self.station[rows], return_index=True)[1]]] = True
+        if len(rows):
+            chosen[rows[np.unique(self.station[rows], return_index=True)[1]]] = True
         return chosen
