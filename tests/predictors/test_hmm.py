@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hmmlearn.hmm import CategoricalHMM
+from rwis.predictors.hmm import baum_welch
 from rwis.predictors.hmm.model import WINDOW, Hmms
 
 
@@ -47,3 +49,23 @@ def test_the_published_rule_lets_a_reading_steer_its_own_prediction():
     low = model.decode_days(day[None], True)[0, 5]
     day[5] = 2, 0, 1
     assert (low, model.decode_days(day[None], True)[0, 5]) == (1, 2)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_baum_welch_gives_what_hmmlearn_does(seed):
+    rng = np.random.default_rng(seed)
+    states, lengths = rng.integers(2, 10), rng.integers(1, 200, 5)
+    guess = rng.integers(states, size=lengths.sum())
+    sequence = np.unique(guess * 3 + rng.integers(5, size=len(guess)), return_inverse=True)[1]
+    begins = np.isin(np.arange(len(guess)), lengths.cumsum() - lengths)
+
+    prior = 1 + baum_welch.SMOOTHING
+    theirs = CategoricalHMM(
+        states, transmat_prior=prior, emissionprob_prior=prior, n_iter=2, params="te", init_params=""
+    )
+    theirs.startprob_, theirs.transmat_, theirs.emissionprob_ = baum_welch.fit(
+        sequence, begins, guess, states, 0
+    )
+    theirs.fit(sequence[:, None], lengths)
+    _, transition, emission = baum_welch.fit(sequence, begins, guess, states, 2)
+    assert transition == pytest.approx(theirs.transmat_) and emission == pytest.approx(theirs.emissionprob_)

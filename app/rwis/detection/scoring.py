@@ -27,7 +27,7 @@ from rwis.detection.verdicts import (
     OperatorAction,
     Verdicts,
 )
-from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor, Window
+from rwis.predictors.interface import BARRED, DOUBTED, KEPT_HOURS, TRUSTED, Predictor
 from rwis.predictors.neighbours.live import NeighbourPredictor
 from rwis.predictors.panel import PanelPredictor
 from rwis.predictors.votes import Votes
@@ -66,11 +66,7 @@ class Scoring:
             if (action.stop is None or action.stop >= grid.start) and len(rows := action.rows(sensors))
         ]
 
-        window, votes = (
-            Window.empty(len(sensors), KEPT_HOURS + grid.hours),
-            Votes.none(len(sensors), grid.hours),
-        )
-        window.paste(slice(None), state.window, grid.hours)
+        window, votes = state.window.extended(grid.hours), Votes.none(len(sensors), grid.hours)
         window.observed[:, KEPT_HOURS:] = possible(self.verdicts.observed, sensors)
         neighbours = NeighbourPredictor(layout, state.baseline, window, votes, grid.start)
         panel = (
@@ -91,8 +87,7 @@ class Scoring:
         self._staged = dict(self.book.open)
 
     def state(self) -> State:
-        scene, window = self.scene, Window.empty(len(self.scene.sensors))
-        window.paste(slice(None), scene.window)
+        scene, window = self.scene, self.scene.window.latest()
         alerts = sorted(self.book.open.values(), key=lambda alert: alert.sensor)
         return self.before.advanced(scene.grid.stop, scene.neighbours.baseline, window, self.memory, alerts)
 

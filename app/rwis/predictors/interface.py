@@ -61,6 +61,24 @@ class Window(PerSensor):
             filled(NEIGHBOUR_ERROR_HOURS, 1),
         )
 
+    def extended(self, hours: int) -> "Window":
+        """With so many empty hours more, and every array as long as the longest."""
+        empty, longer = Window.empty(1, 1).arrays(), {}
+        for name, own in self.arrays().items():
+            longer[name] = array = np.empty((len(own), KEPT_HOURS + hours), own.dtype)
+            first = KEPT_HOURS - own.shape[1]
+            array[:, :first], array[:, first:KEPT_HOURS], array[:, KEPT_HOURS:] = (
+                empty[name],
+                own,
+                empty[name],
+            )
+        return Window(**longer)
+
+    def latest(self) -> "Window":
+        """A view of the hours that are kept."""
+        kept = Window.empty(0).arrays()
+        return Window(**{name: own[:, -kept[name].shape[1] :] for name, own in self.arrays().items()})
+
     def trusted(self, columns: slice | int) -> Floats:
         """The readings that may vouch for others."""
         return np.where(self.standing[:, columns] == TRUSTED, self.observed[:, columns], np.float32(np.nan))

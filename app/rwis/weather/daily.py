@@ -10,7 +10,7 @@ from rwis.weather.sensors import Floats, Sensors
 
 DAY = 24
 _QUARTERS = 4
-_DAYS_AT_ONCE = 100
+_CELLS_AT_ONCE = 4_000_000
 """Averaging takes several copies of the hours."""
 
 
@@ -56,8 +56,9 @@ def daily_means(grid: Grid) -> DailyMeans:
     sensors, start = Sensors(grid.sensors.ids[row] for row in rows), grid.start // DAY
     bare = Grid(grid.sensors, grid.start, grid.values)
     means = np.empty((len(rows), -(-grid.stop // DAY) - start), np.float32)
-    for first in range(0, means.shape[1], _DAYS_AT_ONCE):
-        days = means[:, first : first + _DAYS_AT_ONCE]
+    step = max(_CELLS_AT_ONCE // (DAY * max(len(grid.sensors), 1)), 1)
+    for first in range(0, means.shape[1], step):
+        days = means[:, first : first + step]
         hours = bare.between(DAY * (start + first), DAY * (start + first + days.shape[1]))
         days[:] = day_means(possible(hours.values[rows], sensors))
     return DailyMeans(sensors, start, means)

@@ -106,13 +106,13 @@ class Grid:
         return take_rows(self.values, self.sensors.rows(sensors.ids))
 
 
-def possible(values: Floats, sensors: Sensors) -> Floats:
-    """The values, with NaN for those outside their variable's range, and for a direction in a calm."""
-    low, high = sensors.fact("low")[:, None], sensors.fact("high")[:, None]
-    outside = (high > low) & ((values < low) | (values > high))
-    vanes = sensors.compared_by("angle")
-    outside[vanes] |= take_rows(values, sensors.beside("wind_speed")[vanes]) < CALM
-    return np.where(outside, np.float32(np.nan), values)
+def possible(values: Floats, sensors: Sensors, rows: Rows | slice = slice(None)) -> Floats:
+    """These rows, with NaN for values outside their variable's range, and for a direction in a calm."""
+    own, low, high = values[rows], sensors.fact("low")[rows, None], sensors.fact("high")[rows, None]
+    outside = (high > low) & ((own < low) | (own > high))
+    vanes = sensors.compared_by("angle")[rows]
+    outside[vanes] |= take_rows(values, sensors.beside("wind_speed")[rows][vanes]) < CALM
+    return np.where(outside, np.float32(np.nan), own)
 
 
 def hourly_grid(

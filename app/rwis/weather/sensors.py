@@ -30,6 +30,7 @@ class Sensors:
     def __init__(self, ids: Iterable[str]) -> None:
         self.ids = list(ids)
         self._facts: dict[str, Floats] = {}
+        self._beside: dict[str, Rows] = {}
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -81,10 +82,12 @@ class Sensors:
 
     def beside(self, column: str) -> Rows:
         """For each sensor, the row of its station's `column`; -1 where the station has none."""
-        of_station = np.full(len(self), -1, np.intp)
-        rows = np.flatnonzero(self._column_names == column)
-        of_station[self.station_codes[rows]] = rows
-        return of_station[self.station_codes]
+        if column not in self._beside:
+            of_station = np.full(len(self), -1, np.intp)
+            rows = np.flatnonzero(self._column_names == column)
+            of_station[self.station_codes[rows]] = rows
+            self._beside[column] = of_station[self.station_codes]
+        return self._beside[column].copy()
 
     @cached_property
     def _column_names(self) -> NDArray[np.str_]:

@@ -91,8 +91,10 @@ def fit_classifier(
         hard.append(np.clip(worst[:, None] + np.arange(-1, 1 if live else 2), 0, len(codes) - 1).ravel())
     more_x, more_y = teach([(np.concatenate(hard), None, False)])
     epochs = _REFRESHING_EPOCHS if live else _EPOCHS
-    x, y = np.concatenate([x, more_x]), np.concatenate([y, more_y])
+    x, y = np.concatenate([x, learner.standardise(more_x)]), np.concatenate([y, more_y])
+    del more_x
     learner.study(x, y, epochs)
+    del x
 
     classifier = learner.classifier()
     for code, pool in pools.items():
@@ -157,12 +159,17 @@ def _scan_cells(examples: Examples, pool: Rows, rng: np.random.Generator) -> Row
 
 
 class _Learner:
-    """scikit-learn's perceptron on standardised inputs, with its last epochs' weights averaged."""
+    """scikit-learn's perceptron, with its last epochs' weights averaged. It standardises `x` in place."""
 
     def __init__(self, x: Floats, y: Rows, start: FaultClassifier | None) -> None:
         from sklearn.neural_network import MLPClassifier  # Slow to import, and scoring does without.
 
-        self.mean, self.scale = x.mean(axis=0), x.std(axis=0) + _LEAST_SCALE
+        self.mean = x.mean(axis=0)
+        variance = np.mean(
+            [np.square(part - self.mean).mean(axis=0) for part in np.array_split(x, 20)], axis=0
+        )
+        self.scale = np.sqrt(variance) + _LEAST_SCALE
+        self.standardise(x)
         self.network = MLPClassifier(
             _LAYERS,
             batch_size=750,
@@ -182,9 +189,12 @@ class _Learner:
             ):
                 ours[:] = theirs
 
+    def standardise(self, x: Floats) -> Floats:
+        """In place."""
+        return np.divide(np.subtract(x, self.mean, out=x), self.scale, out=x)
+
     def study(self, x: Floats, y: Rows, epochs: int) -> None:
-        x = x - self.mean
-        x /= self.scale
+        """`x` is standardised."""
         for _ in range(epochs):
             self.network.partial_fit(x, y, classes=np.arange(REPAIRED + 1))
             self.epochs.append([part.copy() for part in self.network.coefs_ + self.network.intercepts_])

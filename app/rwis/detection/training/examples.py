@@ -64,7 +64,7 @@ class Examples:
 
 def examples_from(past: "Past") -> Examples:
     layout, history = past.layout, past.history
-    sensors, hindcast = layout.sensors, history.hindcast
+    sensors = layout.sensors
     # One order of stations serves every variable, so that most sensors come with their partners.
     rank = np.random.default_rng(0).permutation(len(sensors))[sensors.station_codes]
     ranked = layout.rows[np.argsort(rank[layout.rows], kind="stable")]
@@ -73,10 +73,11 @@ def examples_from(past: "Past") -> Examples:
         np.concatenate([ranked[:0], *(ranked[codes == c][:_MOST_STATIONS] for c in np.unique(codes))])
     )
     # Alerts that were never confirmed may be false, and without them the limits would sink.
-    observed = possible(past.grid.values, sensors)[rows]
+    observed = possible(past.grid.values, sensors, rows)
     passable = past.unconfirmed[rows] & ~history.faulty(sensors, observed, rows)
-    hourly = history.healthy, hindcast.expected, hindcast.local, hindcast.sigma
-    series = Series.of(layout, history.baseline, past.grid.start - WEEK, *hourly).take(rows)
+    blank = np.zeros((len(sensors), 0), np.float32)
+    facts = Series.of(layout, history.baseline, past.grid.start - WEEK, blank, blank, blank, blank).take(rows)
+    expected, local, sigma = history.hindcast.of(rows)
     place = np.full(len(sensors) + 1, -1)
     place[rows] = np.arange(len(rows))
 
@@ -85,12 +86,12 @@ def examples_from(past: "Past") -> Examples:
 
     return Examples(
         replace(
-            series,
-            observed=padded(np.where(passable, observed, series.observed)),
-            expected=padded(series.expected),
-            local=padded(series.local, 0),
-            sigma=padded(series.sigma),
-            partner=place[series.partner],
+            facts,
+            observed=padded(np.where(passable, observed, history.healthy[rows])),
+            expected=padded(expected),
+            local=padded(local, 0),
+            sigma=padded(sigma),
+            partner=place[facts.partner],
         )
     )
 

@@ -13,7 +13,7 @@ from rwis.predictors.neighbours.baseline import Layout
 from rwis.predictors.panel import Panel
 from rwis.weather.daily import DailyMeans
 from rwis.weather.grid import Grid
-from rwis.weather.sensors import Floats, Mask
+from rwis.weather.sensors import Mask
 
 
 @dataclass
@@ -24,10 +24,8 @@ class Past:
     stations: pd.DataFrame
     tuning: Tuning
     layout: Layout
-    values: Floats
-    """NaN where impossible, under an alert or under maintenance."""
     unconfirmed: Mask
-    """Left out of `values` only for a flag, or an alert that soon closed unconfirmed: either may be false."""
+    """Not learned from, only for a flag or an alert that soon closed unconfirmed: either may be false."""
     history: History
     panel: Panel
     daily: DailyMeans

@@ -1,22 +1,26 @@
 """Fitting the baseline to a history that holds faults of its own: fit, mask what disagrees, fit again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import scipy
 from numpy.typing import NDArray
 
 from rwis.compiled import compiled
 from rwis.detection.checks.runs import FINE_REPEATS, FOG_WITHIN, NO_RUN, WEATHER_MOVED, extended
 from rwis.detection.training.standing_faults import Accepted, never_sound, row_medians
-from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, robust_weight
-from rwis.predictors.neighbours.fitting import Hindcast, fit_colocated, fit_spread, fit_weights, link
+from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings, chunks, robust_weight
+from rwis.predictors.neighbours.fitting import CANDIDATES, fit_colocated, fit_spread, fit_weights, link
+from rwis.predictors.neighbours.hindcast import Hindcast
 from rwis.predictors.neighbours.inputs import NEIGHBOURS, station_weather
 from rwis.predictors.neighbours.spread import NEIGHBOUR_ERROR_HOURS, SETTLED_HOURS, colocated_weather
 from rwis.weather.compass import ANGLE, SPEED
+from rwis.weather.neighbours import nearest
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
+_ROWS_AT_ONCE = 1000
 _MARGIN_HOURS = 24
 """A fault begins before it shows, so this much is masked on each side."""
 _DEVIATION_PER_MEDIAN = 1.48  # of a normal distribution's absolute values
@@ -40,74 +44,77 @@ class History:
     healthy: Floats
     """The readings that look sound in hindsight."""
 
-    def broken_since(self, observed: Floats) -> Rows:
-        """For a sensor that ends the history broken, about the column where that began; else -1."""
-        hours, sound = observed.shape[1], ~np.isnan(self.healthy)
+    def broken_since(self, observed: Floats, rows: Rows) -> Rows:
+        """For those of these rows that end the history broken, about the column where that began; else -1."""
+        hours, sound = observed.shape[1], ~np.isnan(self.healthy[rows])
         after = np.where(sound.any(axis=1), hours - sound[:, ::-1].argmax(axis=1) + _MARGIN_HOURS, 0)
         later = ~np.isnan(observed) & (np.arange(hours) >= after[:, None])
         return np.where(later.any(axis=1), later.argmax(axis=1), -1)
 
     def faulty(self, sensors: Sensors, values: Floats, rows: Rows) -> Mask:
         """Which readings of these rows plainly disagree with the hindcast."""
-        return _widened(_disagreeing(_layout_of(sensors, rows), values, self.hindcast.expected[rows], 1.0))
+        return _widened(_disagreeing(_layout_of(sensors, rows), values, self.hindcast.of(rows)[0], 1.0))
 
 
 def study(
-    layout: Layout, values: Floats, start: int, place: NDArray[np.float64], accepted: Accepted
+    layout: Layout,
+    read: Callable[[Rows], Floats],
+    hours: range,
+    place: NDArray[np.float64],
+    accepted: Accepted,
 ) -> History:
-    """Fit the baseline. `accepted` is what operators have called normal.
+    """Fit the baseline to what `read` gives for some rows. `accepted` is what operators have called normal.
 
     Neighbours measure the same variable, so the variables are fitted in turn, which bounds the memory.
     """
-    sensors, rng = layout.sensors, np.random.default_rng(0)
-    groups = [np.flatnonzero(sensors.variable_codes == code) for code in np.unique(sensors.variable_codes)]
+    sensors, rng, everyone = layout.sensors, np.random.default_rng(0), np.arange(len(layout.sensors))
+    codes = sensors.variable_codes[layout.rows]
+    # The largest go first, while the results take little room.
+    groups = sorted((layout.rows[codes == code] for code in np.unique(codes)), key=len, reverse=True)
     layouts = [_layout_of(sensors, rows) for rows in groups]
-    healthy, unsound, weights = np.empty_like(values), np.zeros(len(values), bool), []
+    healthy, unsound, weights = (
+        np.empty((len(sensors), len(hours)), np.float32),
+        np.zeros(len(sensors), bool),
+        [],
+    )
     for rows, own in zip(groups, layouts, strict=True):
         healthy[rows], weight, unsound[rows] = _screen(
-            own, values[rows], start, place[rows], accepted.take(rows)
+            own, read(rows), hours.start, place[rows], accepted.take(rows)
         )
-        weights.append(weight)
+        weights.append(weight.astype(np.float16))
+    events, neighbours = np.setdiff1d(everyone, layout.rows), np.full((len(sensors), NEIGHBOURS), -1)
+    neighbours[events] = nearest(sensors, place, CANDIDATES, events)[:, :NEIGHBOURS]
+    for rows in chunks(events, _ROWS_AT_ONCE):
+        healthy[rows] = read(rows)
 
+    baseline = Baseline.unfitted(sensors, place, everyone, neighbours)
     weather = station_weather(healthy, layout.weather_rows)
-    baselines, expectations, sigmas, neighbour_errors, shared = [], [], [], [], []
-    for rows, own in zip(groups, layouts, strict=True):
-        sound = healthy[rows]
-        baselines.append(link(own, sound, place[rows]))
-        around = _survey(own, baselines[-1], sound, start)
-        around.weather = weather[pd.unique(sensors.station_codes[rows])]
+    hindcast = Hindcast(np.concatenate([everyone[:0], *groups]), len(sensors), len(hours))
+    shared: NDArray[Any] = np.empty((len(layout.rows), 2, len(hours)), np.float16)
+
+    def fit(rows: Rows, own: Layout, weather: Floats) -> Baseline:
+        sound, places = healthy[rows], hindcast.places[rows]
+        fitted = link(own, sound, place[rows])
+        around = _survey(own, fitted, sound, hours.start)
+        around.weather, around.stations = weather, sensors.station_codes[rows]
         expected, departure, conditions = fit_weights(around, sound, weights.pop(0))
         del around
-        sound[_widened(_disagreeing(own, values[rows], expected, 1.0))] = np.nan
-        healthy[rows] = sound
+        sound[_widened(_disagreeing(own, read(rows), expected, 1.0))] = np.nan
         # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
-        baselines[-1].hours[unsound[rows]] = SETTLED_HOURS / 2
-        sigma, neighbour_error = fit_spread(own, baselines[-1], sound, expected, departure, conditions, rng)
-        expectations.append(expected)
-        sigmas.append(sigma)
-        neighbour_errors.append(neighbour_error[:, -NEIGHBOUR_ERROR_HOURS:].copy())
-        if (layout.colocated[rows[own.rows]] >= 0).any():
-            shared.append((rows, colocated_weather(conditions)))
-        del sound, expected, departure, conditions, sigma, neighbour_error
+        fitted.hours[unsound[rows]] = SETTLED_HOURS / 2
+        sigma, neighbour_error = fit_spread(own, fitted, sound, expected, departure, conditions, rng)
+        healthy[rows], hindcast.expected[places], hindcast.sigma[places] = sound, expected, sigma
+        hindcast.neighbour_error[rows] = neighbour_error[:, -NEIGHBOUR_ERROR_HOURS:]
+        for some in chunks(own.rows):
+            shared[places[some]] = colocated_weather(conditions[some])
+        return fitted
+
+    parts = [fit(rows, own, weather) for rows, own in zip(groups, layouts, strict=True)]
     del weather
-
-    unlinked = np.full((len(sensors), NEIGHBOURS), -1)
-    baseline = Baseline.unfitted(sensors, place, np.arange(len(sensors)), unlinked)
     for rows in groups:
-        baseline.copy_rows(rows, baselines.pop(0), np.arange(len(rows)), rows)
-    expected, sigma, neighbour_error = (
-        _gathered(parts, groups) for parts in (expectations, sigmas, neighbour_errors)
-    )
-    local = fit_colocated(layout, baseline, healthy, expected, sigma, shared)
-    return History(baseline, Hindcast(expected, sigma, local, neighbour_error), healthy)
-
-
-def _gathered(parts: list[Floats], groups: list[Rows]) -> Floats:
-    """One array from each group's rows. The list is emptied, to free them."""
-    whole = np.empty((sum(map(len, groups)), parts[0].shape[1]), np.float32)
-    for rows in groups:
-        whole[rows] = parts.pop(0)
-    return whole
+        baseline.copy_rows(rows, parts.pop(0), np.arange(len(rows)), rows)
+    fit_colocated(layout, baseline, healthy, hindcast, shared)
+    return History(baseline, hindcast, healthy)
 
 
 def _layout_of(sensors: Sensors, rows: Rows) -> Layout:

@@ -21,14 +21,14 @@ from rwis.detection.training.standing_faults import Accepted
 from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import InputError
 from rwis.predictors.bundle import Bundle
-from rwis.predictors.interface import BARRED, TRUSTED, Window
+from rwis.predictors.interface import BARRED, KEPT_HOURS, TRUSTED, Window
 from rwis.predictors.neighbours.baseline import Layout, chunks
 from rwis.predictors.panel import fit_panel
 from rwis.progress import Progress, quiet
 from rwis.weather.daily import DailyMeans, daily_means
 from rwis.weather.grid import Grid, possible, time_of
 from rwis.weather.neighbours import places
-from rwis.weather.sensors import Mask, Sensors
+from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
 _PASSING_HOURS = 36
 """An alert that was never confirmed, and stood no longer than this, may well have been weather."""
@@ -58,28 +58,28 @@ def train(
     daily = (daily or daily_means(grid)).before(grid.stop)
     sensors, layout = grid.sensors, Layout(grid.sensors)
     barred, doubtful, accepted = _set_aside(grid, excluded, actions)
-    values = possible(grid.values, sensors)
-    values[barred | doubtful] = np.nan
+
+    def read(rows: Rows) -> Floats:
+        return np.where(
+            barred[rows] | doubtful[rows], np.float32(np.nan), possible(grid.values, sensors, rows)
+        )
+
     # One thread of BLAS gives the same sums on every machine, and these matrices are small.
     with threadpool_limits(1):
         progress("Training", 0.02)
         doubts = doubt_records(_since_last_move(grid, actions), stations, live.doubts if live else ())
         stations = as_they_fit(stations, doubts)
-        history = study(layout, values, grid.start, places(sensors, stations), accepted)
+        history = study(layout, read, range(grid.start, grid.stop), places(sensors, stations), accepted)
         neighbours = history.baseline.neighbours
         progress("Training", 0.4)
-        sound = np.where(sensors.compared_by("events")[:, None], values, history.healthy)
-        panel = fit_panel(sound, sensors, neighbours, tuning.predictors)
-        standing = np.where(np.isnan(sound), np.int8(BARRED), np.int8(TRUSTED))
-        del sound
+        panel = fit_panel(history.healthy, sensors, neighbours, tuning.predictors)
         progress("Training", 0.55)
         past = Past(
             grid,
             stations,
             tuning,
             layout,
-            values,
-            doubtful & ~barred,
+            doubtful,
             history,
             panel,
             daily,
@@ -94,15 +94,13 @@ def train(
         primed = {check.name: Bundle(arrays=own) for check in CHECKS if prime and (own := check.prime(past))}
     progress("Training", 1)
 
-    hindcast, window = history.hindcast, Window.empty(len(sensors))
-    observed = possible(grid.values, sensors)
-    blank = np.zeros((len(sensors), 0), np.float32)
-    predicted = hindcast.expected, hindcast.local, hindcast.sigma
-    window.paste(slice(None), Window(observed, standing, *predicted, blank, blank, hindcast.neighbour_error))
-    broken = history.broken_since(observed)
+    parts = chunks(np.arange(len(sensors)), 1000)
+    broken = np.concatenate(
+        [history.broken_since(possible(grid.values, sensors, rows), rows) for rows in parts]
+    )
     chosen = None if only is None else sorted(only)
     digest = hashlib.sha256(repr((grid.start, grid.stop, sensors.ids, chosen, tuning, doubts)).encode())
-    for array in (history.baseline.weights, values):
+    for array in (history.baseline.weights, history.healthy):
         digest.update(np.ascontiguousarray(array).data)
     return Model(
         id=digest.hexdigest()[:12],
@@ -115,13 +113,23 @@ def train(
         renewed=live.renewed if only is not None and live else grid.stop,
         sensors=sensors,
         baseline=history.baseline,
-        window=window,
+        window=_last_week(grid, history),
         broken_since=np.where(broken < 0, 0, grid.start + broken),
         panel=panel,
         learned=learned,
         primed=primed,
         doubts=doubts,
     )
+
+
+def _last_week(grid: Grid, history: History) -> Window:
+    sensors, week, hindcast = grid.sensors, slice(-KEPT_HOURS, None), history.hindcast
+    standing = np.where(np.isnan(history.healthy[:, week]), np.int8(BARRED), np.int8(TRUSTED))
+    observed, predicted = possible(grid.values[:, week], sensors), hindcast.of(np.arange(len(sensors)), week)
+    blank = np.zeros((len(sensors), 0), np.float32)
+    window = Window.empty(len(sensors))
+    window.paste(slice(None), Window(observed, standing, *predicted, blank, blank, hindcast.neighbour_error))
+    return window
 
 
 def _reported(grid: Grid) -> Grid:
@@ -154,7 +162,7 @@ def _since_last_move(grid: Grid, actions: Sequence[OperatorAction]) -> Grid:
 def _set_aside(
     grid: Grid, alerts: Sequence[Alert], actions: Sequence[OperatorAction]
 ) -> tuple[Mask, Mask, Accepted]:
-    """Hours known to be bad, those flagged or under an unconfirmed alert, and what was dismissed."""
+    """Hours known to be bad, the others flagged or under an unconfirmed alert, and what was dismissed."""
     barred, doubtful = np.zeros((2, *grid.values.shape), bool)
 
     def span(start: int, stop: int | None) -> slice:
@@ -179,16 +187,17 @@ def _set_aside(
     for (_, hour), row in zip(grid.flagged, grid.sensors.rows(key[0] for key in grid.flagged), strict=True):
         if row >= 0:
             doubtful[row, span(hour, hour + 1)] = True
+    doubtful[barred] = False
     return barred, doubtful, accepted
 
 
 def _figures(layout: Layout, history: History) -> dict[str, Any]:
     """Held-out mean absolute errors: per variable in its unit, and over all in tolerances."""
-    sensors, hindcast = layout.sensors, history.hindcast
+    sensors = layout.sensors
     counts, sums = np.zeros(len(sensors), np.intp), np.zeros(len(sensors), np.float32)
     for rows in chunks(layout.rows):
-        expected = hindcast.expected[rows] + hindcast.local[rows]
-        residual = np.abs(layout.difference(history.healthy[rows], expected, rows))
+        expected, local, _ = history.hindcast.of(rows)
+        residual = np.abs(layout.difference(history.healthy[rows], expected + local, rows))
         counts[rows], sums[rows] = (~np.isnan(residual)).sum(axis=1), np.nansum(residual, axis=1)
     mae = {
         name: round(float(sums[own].sum() / counts[own].sum()), 3)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import hmmlearn.hmm  # noqa: F401  (loaded now, so that no fit time includes loading it)
 import numpy as np
 import pandas as pd
 

@@ -22,6 +22,7 @@ def fit_ridge(posed: Round) -> Callable[[], Floats]:
     def surveyed(values: Floats) -> Surroundings:
         around = Surroundings(layout, baseline, values, grid.start)
         around.survey(0, values.shape[1])
+        around.read_weather(0, values.shape[1])
         return around
 
     fitted = fit_weights(surveyed(known), known, np.ones_like(known))

@@ -4,13 +4,14 @@ An hour's class string is the classes at the set's sites, target first. The stri
 training, in ascending order, are the symbols (Polumetla 2006, section 3.5).
 """
 
-import logging
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from rwis.predictors.classes import Classes
+from rwis.predictors.hmm import baum_welch
+from rwis.predictors.hmm.baum_welch import Probabilities
 from rwis.predictors.hmm.unseen import known_string
 from rwis.predictors.hmm.viterbi import best_emissions, best_paths, last_states
 from rwis.weather.sensors import Floats, Rows
@@ -20,10 +21,6 @@ LEAST_STRINGS = 48
 ITERATIONS = 2
 _BRIDGED_HOURS = 12
 """A training run carries on over a gap of up to this length."""
-_SMOOTHING = 0.05
-"""A pseudo-count that keeps every move and emission possible."""
-
-Probabilities = NDArray[np.float64]
 
 
 @dataclass
@@ -46,7 +43,7 @@ class Hmms:
         return cls(
             np.log(start).astype(np.float32),
             np.log(transition).astype(np.float32),
-            np.concatenate(symbols),
+            np.ascontiguousarray(np.concatenate(symbols)),
             np.log(np.concatenate(emission)).astype(np.float32, order="C"),
             np.array([len(part) for part in symbols], np.intp),
         )
@@ -88,52 +85,20 @@ class Hmms:
 
 
 def _fit_one(strings: Classes, states: int) -> tuple[Probabilities, Probabilities, Classes, Probabilities]:
-    strings = strings.copy()
+    sites = strings.T.copy()
     # A site that seldom reports would leave no complete hours, so the symbols leave it blank.
-    present = strings >= 0
-    shared = (present & present[:, :1]).sum(axis=0)
+    present = sites >= 0
+    shared = (present & present[0]).sum(axis=1)
     absent = shared < max(shared[1:].max() / 2, 1)
-    strings[:, absent] = 0
-    hours = np.flatnonzero(strings.min(axis=1) >= 0)
+    sites[absent] = 0
+    hours = np.flatnonzero(sites.min(axis=0) >= 0)
     if len(hours) < LEAST_STRINGS or absent[1:].all():
         return np.ones(states), np.ones((states, states)), strings[:0], np.ones((0, states))
-    strings = strings[hours]
-    codes = np.ravel_multi_index(tuple(strings.T), (states,) * strings.shape[1])
-    _, first, sequence = np.unique(codes, return_index=True, return_inverse=True)
-    breaks = np.flatnonzero(np.diff(hours) > _BRIDGED_HOURS + 1) + 1
-    lengths = np.diff([0, *breaks, len(hours)])
-    start, transition, emission = _baum_welch(sequence, lengths, strings[:, 0].astype(np.intp), states)
-    return start, transition, np.where(absent, np.int8(-1), strings[first]), emission.T
-
-
-def _baum_welch(
-    sequence: Rows, lengths: Rows, guess: Rows, states: int
-) -> tuple[Probabilities, Probabilities, Probabilities]:
-    """Start from the counts under a guess of each hour's state, so that a few iterations suffice."""
-    from hmmlearn.hmm import CategoricalHMM
-
-    # Its warnings count parameters and test convergence as if there were no priors.
-    logging.getLogger("hmmlearn.base").setLevel(logging.ERROR)
-    symbols = int(sequence.max()) + 1
-    model = CategoricalHMM(
-        states,
-        n_features=symbols,
-        transmat_prior=1 + _SMOOTHING,
-        emissionprob_prior=1 + _SMOOTHING,
-        n_iter=ITERATIONS,
-        params="te",
-        init_params="",
-        implementation="scaling",
+    sites, shape = sites.take(hours, axis=1), (states,) * len(sites)
+    sequence, codes = pd.factorize(np.ravel_multi_index(tuple(sites), shape), sort=True)
+    begins = np.concatenate([[True], np.diff(hours) > _BRIDGED_HOURS + 1])
+    start, transition, emission = baum_welch.fit(
+        sequence, begins, sites[0].astype(np.intp), states, ITERATIONS
     )
-    # A live window opens at any hour, so it starts from each state's share of all hours.
-    model.startprob_ = _shares(np.zeros_like(guess), guess, (1, states))[0]
-    model.transmat_ = _shares(guess[:-1], guess[1:], (states, states))
-    model.emissionprob_ = _shares(guess, sequence, (states, symbols))
-    model.fit(sequence[:, None], lengths)
-    return model.startprob_, model.transmat_, model.emissionprob_
-
-
-def _shares(rows: Rows, columns: Rows, shape: tuple[int, int]) -> Probabilities:
-    counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape) + _SMOOTHING
-    shares: Probabilities = counts / counts.sum(axis=1, keepdims=True)
-    return shares
+    symbols = np.array(np.unravel_index(codes, shape), np.int8).T
+    return start, transition, np.where(absent, np.int8(-1), symbols), emission.T

@@ -191,13 +191,13 @@ class Surroundings:
         self.layout, self.baseline, self.trusted, self.start = layout, baseline, trusted, start
         self.centre: Floats = known[0] if known else np.full_like(trusted, np.nan)
         self.scatter: Floats = known[1] if known else np.full_like(trusted, np.nan)
-        self.weather = np.full(
-            (layout.weather_rows.shape[1], trusted.shape[1], inputs.WEATHER_FACTS), np.nan, np.float32
+        self.weather = np.empty(
+            (layout.weather_rows.shape[1], trusted.shape[1], inputs.WEATHER_FACTS), np.float32
         )
+        self.stations = layout.sensors.station_codes  # Each sensor's row of the weather.
 
     def survey(self, first: int, stop: int) -> None:
-        """Take in these columns of `trusted`."""
-        self.read_weather(first, stop)
+        """Find the consensus in these columns of `trusted`."""
         inputs.consensus(
             self.trusted, first, stop, self.layout.rows, *self._links(), self.centre, self.scatter
         )
@@ -214,9 +214,10 @@ class Surroundings:
         )
 
     def describe(self, rows: Rows, first: int, stop: int) -> tuple[Floats, Floats]:
+        """The inputs and conditions of columns that are surveyed, and whose weather is read."""
         return inputs.describe(
             self.trusted, self.weather, self.centre, self.scatter, self.start, first, stop, rows,
-            *self._links(), self.layout.sensors.station_codes, self.baseline.place,
+            *self._links(), self.stations, self.baseline.place,
         )  # fmt: skip
 
     def departures(self, values: Floats, rows: Rows, first: int, stop: int) -> Floats:

@@ -1,7 +1,5 @@
 """Fitting the baseline to history, with every hour's prediction made without that hour."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import joblib
@@ -10,34 +8,25 @@ from numpy.typing import NDArray
 
 from rwis.predictors.neighbours import spread
 from rwis.predictors.neighbours.baseline import MEMORY_DAYS, Baseline, Layout, Surroundings, chunks
+from rwis.predictors.neighbours.hindcast import Hindcast
 from rwis.predictors.neighbours.inputs import CONDITIONS, NEIGHBOURS
 from rwis.predictors.neighbours.ridge import products, solve
 from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.neighbours import best_fitting, nearest, pair_sums
 from rwis.weather.sensors import Floats, Rows, take_rows
 
+CANDIDATES = NEIGHBOURS + 10
 BLOCK_HOURS = 120
+_SENSORS_PER_TASK = 16
 _LEAST_PAST_HOURS = 21 * 24
 _SPREAD_HOURS, _SPREAD_PENALTY = 40_000, 20
 _OUTLIER = 6  # times the size that the conditions lead one to expect
 
 
-@dataclass
-class Hindcast:
-    """Sensors by hours: what the baseline would have said."""
-
-    expected: Floats
-    sigma: Floats
-    local: Floats
-    """The part of the residual that the station's other instruments show too."""
-    neighbour_error: Floats
-    """Of the last hours only."""
-
-
 def link(layout: Layout, values: Floats, place: NDArray[np.float64]) -> Baseline:
     """Choose neighbours by position, height and fit, and learn each one's usual difference."""
     sensors = layout.sensors
-    candidates = nearest(sensors, place, NEIGHBOURS + 10)
+    candidates = nearest(sensors, place, CANDIDATES)
     neighbours = candidates[:, :NEIGHBOURS].copy()
     by_fit = sensors.compared_by("level", "speed")
     neighbours[by_fit] = best_fitting(values, np.where(by_fit[:, None], candidates, -1), NEIGHBOURS)[by_fit]
@@ -60,9 +49,11 @@ def fit_weights(around: Surroundings, target: Floats, weight: Floats) -> tuple[F
     shape, hours = target.shape, target.shape[1]
     expected, departure = np.full(shape, np.nan, np.float32), np.zeros(shape, np.float32)
     conditions: NDArray[Any] = np.zeros((*shape, CONDITIONS), np.float16)  # Halves the bulk.
-    parts, baseline = chunks(around.layout.rows), around.baseline
+    parts, baseline = chunks(around.layout.rows, _SENSORS_PER_TASK), around.baseline
     tasks = (
-        joblib.delayed(_fit_chunk)(x, around.departures(target[rows], rows, 0, hours), weight[rows])
+        joblib.delayed(_fit_chunk)(
+            x, around.departures(target[rows], rows, 0, hours), weight[rows].astype(np.float32)
+        )
         for rows in parts
         for x in [_keep_conditions(around, rows, conditions)]
     )
@@ -139,52 +130,48 @@ def fit_spread(
             sigma[rows] = spread.spread_factor(baseline, rows, features(rows))
         baseline.usual_error[group] = _usual(np.abs(residual[group]) / sigma[group], layout, group)
         sigma[group] = spread.deviation(baseline, group, sigma[group])
-        z = np.clip(residual[group] / sigma[group], -4, 4)
-        pairs = z[:, 1:] * z[:, :-1]
-        power = np.nansum(np.where(np.isnan(pairs), np.nan, z[:, 1:] ** 2), axis=1)
-        pooled = (np.nansum(pairs) + 0.7) / (power.sum() + 1)
-        baseline.autocorrelation[group] = np.clip(
-            (np.nansum(pairs, axis=1) + 200 * pooled) / (power + 200), 0, 0.95
-        )
+        pairs, power = np.hstack([_echoes(residual[rows] / sigma[rows]) for rows in chunks(group)])
+        pooled = (pairs.sum() + 0.7) / (power.sum() + 1)
+        baseline.autocorrelation[group] = np.clip((pairs + 200 * pooled) / (power + 200), 0, 0.95)
     return sigma, neighbour_error
 
 
-def fit_colocated(
-    layout: Layout,
-    baseline: Baseline,
-    target: Floats,
-    expected: Floats,
-    sigma: Floats,
-    weather: Iterable[tuple[Rows, Floats]],
-) -> Floats:
-    """Learn what residuals a station's instruments share, and return that part of each.
+def _echoes(scores: Floats) -> Floats:
+    """Each row's sum of the products of adjoining hours, and of their squares."""
+    z = np.clip(scores, -4, 4)
+    pairs = z[:, 1:] * z[:, :-1]
+    return np.stack([np.nansum(pairs, axis=1), np.where(np.isnan(pairs), 0, z[:, 1:] ** 2).sum(axis=1)])
 
-    `weather` holds rows and their `colocated_weather`.
+
+def fit_colocated(
+    layout: Layout, baseline: Baseline, target: Floats, hindcast: Hindcast, weather: Floats
+) -> None:
+    """Learn what residuals a station's instruments share, and fill in that part of each.
+
+    `weather` is the `colocated_weather` of the hindcast's rows.
     """
 
-    def residual(rows: Rows) -> Floats:
-        return layout.difference(target[rows], expected[rows], rows)
+    def residuals(rows: Rows) -> tuple[Floats, Floats]:
+        expected, _, sigma = hindcast.of(rows)
+        return layout.difference(take_rows(target, rows), expected, rows), sigma
 
-    local, bounded = np.zeros(target.shape, np.float32), np.full(target.shape, np.nan, np.float32)
-    for rows in chunks(layout.rows):
-        bounded[rows] = spread.bounded_residual(residual(rows), sigma[rows])
-    for group, told in weather:
-        for places in chunks(np.flatnonzero((layout.colocated[group] >= 0).any(axis=1))):
-            rows = group[places]
-            others = spread.colocated_residuals(bounded, layout.colocated[rows], told[places])
-            spread.learn_colocated(baseline, rows, others, residual(rows), sigma[rows])
-            local[rows] = np.einsum("sk,skt->st", baseline.colocated_weights[rows], others)
-    return local
+    # In their own order a station's sensors come together, and each is read once.
+    for rows in chunks(layout.rows[(layout.colocated[layout.rows] >= 0).any(axis=1)]):
+        lenders, places = np.unique(layout.colocated[rows], return_inverse=True)
+        bounded, own = spread.bounded_residual(*residuals(lenders)), hindcast.places[rows]
+        others = spread.colocated_residuals(bounded[places], weather[own].astype(np.float32))
+        spread.learn_colocated(baseline, rows, others, *residuals(rows))
+        hindcast.local[own] = np.einsum("sk,skt->st", baseline.colocated_weights[rows], others)
 
 
 def _usual(size: Floats, layout: Layout, rows: Rows) -> Floats:
     """Each sensor's mean residual, the recent weeks counting most, drawn towards its variable's."""
+    recency = np.exp(np.arange(-size.shape[1], 0, dtype=np.float32) / (24 * MEMORY_DAYS))
     known = ~np.isnan(size)
-    weight = known * np.exp(np.arange(-size.shape[1], 0) / (24 * MEMORY_DAYS))
-    size, total = np.nan_to_num(size), weight.sum(axis=1)
-    plain = (size * weight).sum(axis=1) / np.maximum(total, 1e-9)
+    size, total = np.where(known, size, 0), known.astype(np.float32) @ recency
+    plain = size @ recency / np.maximum(total, 1e-9)
     typical = np.median(plain[total > 24]) if (total > 24).any() else 0.6 * layout.tolerance[rows]
-    trimmed = (np.minimum(size, 5 * plain[:, None]) * weight).sum(axis=1)
+    trimmed = np.minimum(size, 5 * plain[:, None], out=size) @ recency
     usual: Floats = np.maximum(
         (trimmed + 24 * typical) / (total + 24), spread.least_error(layout)[rows]
     ).astype(np.float32)

@@ -48,6 +48,7 @@ CONDITION_NAMES = [
 INPUTS, CONDITIONS = _INPUT_RECORD.itemsize // 4, len(CONDITION_NAMES)
 _CONDITION_RECORD = np.dtype([(name, "f4") for name in CONDITION_NAMES])
 _HEAT, _DRYNESS, _WIND, _NORTH, _EAST, _AIR = np.arange(WEATHER_FACTS := 6, dtype=np.uintp)
+_CELLS_AT_ONCE = 50_000
 _NETWORK = sorting_network(NEIGHBOURS)
 
 
@@ -60,10 +61,14 @@ def weather_rows(sensors: Sensors) -> Rows:
 
 def station_weather(values: Floats, rows: Rows) -> Floats:
     """Stations by hours by: road minus air (sun, or a clear night), dew-point spread, wind, heading, air."""
-    air, road, dew, wind, direction = take_rows(values, rows)
-    angle = np.radians(direction)
-    parts = np.clip(road - air, -8, 25), np.clip(air - dew, 0, 20), np.minimum(wind, 15)
-    return np.stack([*parts, np.cos(angle), np.sin(angle), air], axis=-1)
+    weather = np.empty((rows.shape[1], values.shape[1], WEATHER_FACTS), np.float32)
+    step = max(_CELLS_AT_ONCE // values.shape[1], 1)
+    for first in range(0, len(weather), step):
+        air, road, dew, wind, direction = take_rows(values, rows[:, first : first + step])
+        angle = np.radians(direction)
+        parts = np.clip(road - air, -8, 25), np.clip(air - dew, 0, 20), np.minimum(wind, 15)
+        np.stack([*parts, np.cos(angle), np.sin(angle), air], axis=-1, out=weather[first : first + step])
+    return weather
 
 
 @compiled

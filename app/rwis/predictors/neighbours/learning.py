@@ -23,7 +23,7 @@ from rwis.predictors.neighbours.spread import (
     least_error,
     site_doubt,
 )
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats, Rows, take_rows
 
 _RUNNING = ("sums", "weights", "hours", "usual_error", "colocated_sums", "colocated_weights")
 
@@ -47,7 +47,9 @@ def learn(
         kept = np.exp(-count / (24 * MEMORY_DAYS)).astype(np.float32)
         new.sums[rows] = old.sums[rows] * kept[:, None] + fresh
         new.colocated_sums[rows] *= kept[:, None, None]
-        others = colocated_residuals(bounded, around.layout.colocated[rows], colocated_weather(conditions))
+        others = colocated_residuals(
+            take_rows(bounded, around.layout.colocated[rows]), colocated_weather(conditions)
+        )
         learn_colocated(new, rows, others, residual[rows], sigma[rows])
         new.weights[rows] = solve(new.sums[rows])
         new.hours[rows] += count

@@ -9,7 +9,7 @@ from rwis.predictors.neighbours import spread
 from rwis.predictors.neighbours.baseline import Baseline, Layout, Surroundings
 from rwis.predictors.neighbours.learning import learn
 from rwis.predictors.votes import Votes
-from rwis.weather.sensors import Floats, Mask, Rows
+from rwis.weather.sensors import Floats, Mask, Rows, take_rows
 
 
 class NeighbourPredictor:
@@ -28,6 +28,7 @@ class NeighbourPredictor:
         rows, t, now = layout.rows, column, slice(column, column + 1)
         around.trusted[:, t] = window.trusted(t)
         around.survey(t, t + 1)
+        around.read_weather(t, t + 1)
         x, conditions = around.describe(rows, t, t + 1)
         departure = np.einsum("stf,sf->st", x, baseline.weights[rows])
         window.expected[rows, now] = around.expected(rows, t, t + 1, departure)
@@ -40,7 +41,7 @@ class NeighbourPredictor:
         window.sigma[rows, now] = spread.deviation(baseline, rows, factor)
         bounded = spread.bounded_residual(vouched, window.sigma[:, now])
         others = spread.colocated_residuals(
-            bounded, layout.colocated[rows], spread.colocated_weather(conditions)
+            take_rows(bounded, layout.colocated[rows]), spread.colocated_weather(conditions)
         )
         window.local[rows, t] = np.einsum("sk,sk->s", baseline.colocated_weights[rows], others[:, :, 0])
 

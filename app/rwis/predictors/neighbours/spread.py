@@ -7,7 +7,7 @@ import numpy as np
 from rwis.compiled import compiled, pick
 from rwis.predictors.neighbours.baseline import COLOCATED_INPUTS, MEMORY_DAYS, SPREAD_INPUTS, Baseline, Layout
 from rwis.predictors.neighbours.inputs import CONDITION_NAMES, CONDITIONS
-from rwis.weather.sensors import Floats, Rows, take_rows
+from rwis.weather.sensors import Floats, Rows
 
 NEIGHBOUR_ERROR_HOURS = 6
 SETTLED_HOURS = 240
@@ -16,6 +16,7 @@ DEVIATION_PER_ERROR = 1.25  # of a normal distribution, per mean absolute error
 _LOG_FACTOR_RANGE = -1.2, 2.5
 """Conditions may narrow the spread to a third, or widen it twelvefold."""
 _FADING_DEVIATIONS = 3.5
+_COLOCATED_CONDITIONS = [CONDITION_NAMES.index(name) for name in ("dryness", "calm", "daylight")]
 _LEAST_TOLERANCES = np.float32(0.05)
 """No sensor is taken to err by less, however well its history fits."""
 
@@ -97,15 +98,14 @@ def bounded_residual(residual: Floats, sigma: Floats) -> Floats:
 
 
 def colocated_weather(conditions: Floats) -> Floats:
-    """Those of the conditions that decide what co-located sensors share."""
-    return conditions[..., [CONDITION_NAMES.index(name) for name in ("dryness", "calm", "daylight")]]
+    """Rows by 2 by hours: how moist it is, and how far a calm night. Instruments share more then."""
+    dryness, calm, daylight = (conditions[..., place].astype(np.float32) for place in _COLOCATED_CONDITIONS)
+    return np.stack([np.exp(-0.5 * np.square(dryness)), 2 * calm * (1 - daylight)], axis=1)
 
 
-def colocated_residuals(bounded: Floats, colocated: Rows, weather: Floats) -> Floats:
-    """Their residuals by weather: instruments share more when it is moist, and on calm nights."""
-    others = np.nan_to_num(take_rows(bounded, colocated))
-    dryness, calm, daylight = np.moveaxis(weather[:, None].astype(np.float32), -1, 0)
-    moist, calm_night = np.exp(-0.5 * np.square(dryness)), 2 * calm * (1 - daylight)
+def colocated_residuals(others: Floats, weather: Floats) -> Floats:
+    """The regression's inputs, from the bounded residuals as rows by `COLOCATED` by hours."""
+    others, moist, calm_night = np.where(np.isnan(others), 0, others), weather[:, :1], weather[:, 1:]
     return np.concatenate([others * moist, others * (1 - moist), others * calm_night], axis=1)
 
 

@@ -38,7 +38,7 @@ class EventCheck(Check[Tracks]):
     @classmethod
     def learn(cls, past: "Past") -> Bundle:
         neighbours, knob = past.history.baseline.neighbours, past.tuning.false_alerts_per_year
-        return fit_events(past.values, past.grid.sensors, neighbours, knob).to_bundle()
+        return fit_events(past.history.healthy, past.grid.sensors, neighbours, knob).to_bundle()
 
     def step(self, now: Hour) -> Evidence:
         scene = self.scene

@@ -48,6 +48,8 @@ _STRANGER_MARGIN = 1.5
 _FLAT_SHARE = 0.8
 """Phantom events with one value through this share of their hours are called stuck."""
 _UNLIMITED_M = 1e6
+_TRACKS_AT_ONCE = 250
+"""So many histories' features are held at a time, and the network's weights are fitted to."""
 
 
 @dataclass(frozen=True)
@@ -103,16 +105,14 @@ def fit_events(
             continue
         fresh = np.zeros((len(rows), _LATELY), np.float32)
         flags = mark(values[rows], np.tile(np.array(event.reading, float), (len(rows), 1)), fresh)
-        found = features(flags, others, values, clues[rows], np.zeros(len(rows), np.float32))
-        usual = habits[rows, _slot(event)]
-        suspicion = _replay(flags, found @ weights_of(event.prior), usual, strict.limits(event))
+        usual, surroundings = habits[rows, _slot(event)], (others, values, clues[rows])
+        suspicion = _replay(flags, _odds(event.prior, flags, *surroundings), usual, strict.limits(event))
         clean = np.where(suspicion.max(axis=1) >= CONFIRM, np.float32(np.nan), flags)
 
-        del found
-        found = features(clean, others, values, clues[rows], np.zeros(len(rows), np.float32))
-        model.weights[event.key] = fit_weights(found, clean, event.prior)
-        odds = found @ weights_of(model.weights[event.key])
-        del found
+        some = np.arange(0, len(rows), len(rows) // _TRACKS_AT_ONCE + 1)
+        found = features(clean, others[some], values, clues[rows[some]], np.zeros(len(some), np.float32))
+        model.weights[event.key] = fit_weights(found, clean[some], event.prior)
+        odds = _odds(model.weights[event.key], clean, *surroundings)
         usual = np.column_stack([habit(odds, clean, odds >= logit(LIKELY)), habit(odds, clean, odds < 0)])
         habits[rows, _slot(event)] = usual
 
@@ -247,6 +247,14 @@ def _members(event: Event, sensors: Sensors, neighbours: Rows) -> tuple[Rows, Ro
     places = np.full(len(sensors) + 1, -1, np.intp)
     places[rows] = np.arange(len(rows))
     return rows, places[neighbours[rows]]
+
+
+def _odds(weights: dict[str, float], flags: Floats, others: Rows, values: Floats, clues: Rows) -> Floats:
+    odds, lately = np.empty_like(flags), np.zeros(len(flags), np.float32)
+    for first in range(0, len(flags), _TRACKS_AT_ONCE):
+        own = slice(first, first + _TRACKS_AT_ONCE)
+        odds[own] = features(flags, others[own], values, clues[own], lately[own]) @ weights_of(weights)
+    return odds
 
 
 def _replay(flags: Floats, odds: Floats, habits: Floats, thresholds: Floats) -> Floats:

@@ -18,6 +18,7 @@ MIN_NEIGHBOURS = 2
 _WIDTH = len(FEATURES)
 _PRIOR_HOURS = 10.0
 _FIT_HOURS = 40_000
+_SUREST_ODDS = 30
 _TYPICAL_OF = 5
 
 
@@ -28,19 +29,20 @@ def clue_rows(sensors: Sensors) -> Rows:
 
 @compiled
 def features(flags: Floats, others: Rows, values: Floats, clues: Rows, lately: Floats) -> Floats:
-    """`FEATURES` by row and hour; `base` is NaN where too few neighbours report.
+    """`FEATURES` by row of `others` and hour; `base` is NaN where too few neighbours report.
 
     `others` are rows of `flags`, best first, and `clues` are rows of `values`. `near` and `wide` are
     the share of neighbours with the event, weighted steeply and gently by rank; `lately` remembers
     the hours before and is updated in place. A clue that the station lacks is 0. `values` ends at
     the same hour as `flags`, and may start earlier.
     """
-    found = np.zeros((len(flags), flags.shape[1], _WIDTH), np.float32)
-    for row in range(len(flags)):
+    found = np.zeros((len(others), flags.shape[1], _WIDTH), np.float32)
+    for row in range(len(others)):
         for hour in range(flags.shape[1]):
             near = wide = near_total = wide_total = 0.0
             steep, gentle, count = 1.0, 1.0, 0
-            for other in others[row]:
+            for k in range(others.shape[1]):
+                other = others[row, k]
                 if other >= 0 and not np.isnan(flags[other, hour]):
                     near += steep * flags[other, hour]
                     wide += gentle * flags[other, hour]
@@ -114,12 +116,14 @@ def habit(odds: Floats, flags: Floats, hours: Mask) -> Floats:
 
     It is bounded, so that a sensor that was broken all along does not make its fault its habit.
     """
-    row, hour = np.nonzero(hours & ~np.isnan(odds + flags))
-    base, seen, shift = odds[row, hour], flags[row, hour], np.zeros(len(odds), np.float32)
+    counted, shift = hours & ~np.isnan(odds + flags), np.zeros(len(odds), np.float32)
+    against, seen = (
+        np.exp(-np.where(counted, odds, -np.inf).clip(-_SUREST_ODDS)),
+        (counted & (flags > 0)).sum(axis=1),
+    )
     for _ in range(2):
-        chance = expit(base + shift[row])
-        slope = np.bincount(row, seen - chance, len(odds)) - 3 * shift
-        bend = np.bincount(row, chance * (1 - chance), len(odds)) + 3
+        chance = 1 / (1 + against * np.exp(-shift)[:, None])
+        slope, bend = seen - chance.sum(axis=1) - 3 * shift, np.einsum("st,st->s", chance, 1 - chance) + 3
         shift = np.clip(shift + slope / bend, -1.5, 1.5).astype(np.float32)
     return shift
 
