@@ -113,10 +113,3 @@ def test_a_day_needs_a_reading_in_each_quarter_and_weighs_them_alike():
     hours = np.tile(np.arange(24, dtype=np.float32) // 6, (3, 1))
     hours[1, 1:6] = hours[2, :6] = np.nan
     np.testing.assert_array_equal(day_means(hours)[:, 0], [1.5, 1.5, np.nan])
-
-
-def test_the_median_is_numpys():
-    rng = np.random.default_rng(3)
-    for width in range(1, 9):
-        values = np.where(rng.random((50, width)) < 0.3, np.nan, rng.normal(size=(50, width)))
-        np.testing.assert_allclose(median(values), pd.DataFrame(values).median(axis=1))

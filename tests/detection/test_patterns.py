@@ -94,3 +94,24 @@ def test_a_turned_vane_is_measured_around_the_compass(turn):
 
 def test_a_single_reading_gives_finite_figures():
     assert measure(np.r_[np.full(WINDOW - 1, np.nan), 3.0], 1.0)[OFFSET] == pytest.approx([0, 2])
+
+
+def test_a_week_measures_the_same_beside_any_others():
+    rng, columns = np.random.default_rng(0), ("air_temp", "dew_point", "humidity", "wind_speed", "wind_dir")
+    sensors = Sensors(f"{station}.{column}" for station in "ABC" for column in columns)
+    count, shape = len(sensors), (len(sensors), 2 * WINDOW)
+    baseline = Baseline.unfitted(
+        sensors, np.array([PLACE] * count), np.arange(count), np.full((count, 14), -1)
+    )
+    expected = 20 + rng.normal(size=shape).cumsum(axis=1) / 3
+    observed = np.where(rng.random(shape) < 0.2, np.nan, expected + rng.standard_t(3, shape))
+    hourly = np.float32([observed, expected, rng.normal(0, 0.1, shape), rng.uniform(0.5, 2, shape)])
+    series = Series.of(Layout(sensors), baseline, 0, *hourly)
+    rows, ends = rng.permutation(np.argwhere(~np.isnan(observed)))[:300].T.copy()
+    spans = rng.integers(1, 2 * WINDOW, len(rows))
+
+    together = series.measure(rows, ends, spans)
+    assert np.isfinite(together[0]).all()
+    for at in range(len(rows)):
+        alone = series.measure(*(part[at : at + 1] for part in (rows, ends, spans)))
+        assert all(np.array_equal(one[0], every[at]) for one, every in zip(alone, together, strict=True))

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from rwis.detection.alerts.incidents import group_alerts
 from rwis.detection.checks.silence.gaps import Gaps
-from rwis.detection.checks.silence.watch import NONE, Watch
+from rwis.detection.checks.silence.watch import Watch
 from rwis.detection.engine import score
 from rwis.detection.replay import replay
 from rwis.detection.settings import Tuning
@@ -116,7 +116,7 @@ def test_neighbours_that_go_dark_together_are_an_outage_and_strangers_are_not(go
     for hour in range(20):
         heard = ~np.isin(np.arange(40), gone) | (hour < 10)
         found = watch.step(gaps, START + hour, heard, nobody, nobody)
-    assert tuple(np.flatnonzero(found.silence != NONE)) == gone
+    assert tuple(found.rows) == gone
     assert found.cut_off.any() == outage
 
 

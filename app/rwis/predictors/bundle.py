@@ -1,7 +1,6 @@
 """Something fitted, taken apart into what can be stored without a pickle."""
 
-from dataclasses import dataclass, field, fields, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -30,17 +29,12 @@ class Bundle:
         return Bundle(self.facts[name], inside(self.arrays), inside(self.estimators))
 
 
-@cache
-def _names(kind: type["PerSensor"]) -> list[str]:
-    return [item.name for item in fields(kind)]
-
-
 @dataclass
 class PerSensor:
     """A base for dataclasses whose every field is an array with one row per sensor."""
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: getattr(self, name) for name in _names(type(self))}
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def copy(self) -> Self:
         return type(self)(**{name: array.copy() for name, array in self.arrays().items()})

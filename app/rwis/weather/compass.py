@@ -22,7 +22,8 @@ def methods(sensors: Sensors) -> Rows:
 
 def on_compass(degrees: Floats) -> Floats:
     """From 0 up to 360. NumPy's `%` takes twenty times as long."""
-    return degrees - _CIRCLE * np.floor(degrees / _CIRCLE)
+    turned: Floats = degrees - _CIRCLE * np.floor(degrees / _CIRCLE)
+    return turned
 
 
 @compiled

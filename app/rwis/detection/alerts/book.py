@@ -52,8 +52,7 @@ class AlertBook:
         self.closed: list[Alert] = []
 
     def discredited(self) -> Mask:
-        found: Mask = self.holds.held[:, _DISCREDITING].any(axis=1)
-        return found
+        return np.asarray(self.holds.held[:, _DISCREDITING].any(axis=1))
 
     def weigh(self, now: Hour, checks: list[Evidence]) -> None:
         """Take one hour's evidence, in the order of `CHECKS`. Nothing is raised for paused sensors."""

@@ -191,7 +191,9 @@ class _Learner:
 
     def standardise(self, x: Floats) -> Floats:
         """In place."""
-        return np.divide(np.subtract(x, self.mean, out=x), self.scale, out=x)
+        x -= self.mean
+        x /= self.scale
+        return x
 
     def study(self, x: Floats, y: Rows, epochs: int) -> None:
         """`x` is standardised."""

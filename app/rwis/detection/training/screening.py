@@ -72,11 +72,8 @@ def study(
     # The largest go first, while the results take little room.
     groups = sorted((layout.rows[codes == code] for code in np.unique(codes)), key=len, reverse=True)
     layouts = [_layout_of(sensors, rows) for rows in groups]
-    healthy, unsound, weights = (
-        np.empty((len(sensors), len(hours)), np.float32),
-        np.zeros(len(sensors), bool),
-        [],
-    )
+    healthy, unsound = np.empty((len(sensors), len(hours)), np.float32), np.zeros(len(sensors), bool)
+    weights: list[NDArray[Any]] = []
     for rows, own in zip(groups, layouts, strict=True):
         healthy[rows], weight, unsound[rows] = _screen(
             own, read(rows), hours.start, place[rows], accepted.take(rows)

@@ -48,8 +48,9 @@ def _expected_counts(
     """Of the moves and the emissions, by the forward and the backward pass."""
     hours, states = len(sequence), len(start)
     forward, scale = np.empty((hours, states)), np.empty(hours)
-    for t in range(hours):
-        total, symbol, before = 0.0, np.uintp(sequence[t]), np.uintp(max(t - 1, 0))
+    for hour in range(hours):
+        total, t, before = 0.0, np.uintp(hour), np.uintp(max(hour - 1, 0))
+        symbol = np.uintp(sequence[t])
         for state in range(states):
             reached = start[state] if begins[t] else 0.0
             for source in range(0 if begins[t] else states):

@@ -1,6 +1,9 @@
 """What the baseline would have said in each hour of its history."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from rwis.predictors.neighbours.spread import NEIGHBOUR_ERROR_HOURS
 from rwis.weather.sensors import Floats, Rows, take_rows
@@ -13,7 +16,8 @@ class Hindcast:
         self.places = np.full(sensors + 1, -1, np.intp)  # The last is for a row of -1.
         self.places[rows] = np.arange(len(rows))
         self.expected = np.empty((len(rows), hours), np.float32)
-        self.local, self.sigma = np.zeros((2, len(rows), hours), np.float16)
+        self.local: NDArray[Any] = np.zeros((len(rows), hours), np.float16)
+        self.sigma: NDArray[Any] = np.empty((len(rows), hours), np.float16)
         self.neighbour_error = np.ones((sensors, NEIGHBOUR_ERROR_HOURS), np.float32)
 
     def of(self, rows: Rows, columns: slice = slice(None)) -> tuple[Floats, Floats, Floats]:

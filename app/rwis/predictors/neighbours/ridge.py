@@ -21,9 +21,10 @@ _SYSTEMS = 32
 def products(x: Floats, target: Floats, weight: Floats) -> Floats:
     """The running sums of hours (the last axis of `target`); a NaN target or weight adds nothing."""
     sums = np.empty((*target.shape[:-1], SUMS), np.float32)
-    hours = target.shape[-1]
-    runs = x.reshape(-1, hours, INPUTS), target.reshape(-1, hours), weight.reshape(-1, hours)
-    _sum_products(*map(np.ascontiguousarray, runs), sums.reshape(-1, SUMS))
+    target, weight = (np.ascontiguousarray(part).reshape(-1, part.shape[-1]) for part in (target, weight))
+    _sum_products(
+        np.ascontiguousarray(x).reshape(*target.shape, INPUTS), target, weight, sums.reshape(-1, SUMS)
+    )
     return sums
 
 

@@ -107,7 +107,7 @@ def borne_out(fits: Floats, series: Series, rows: Rows) -> Mask:
     saturated = size[STUCK] >= series.ceiling[rows] - FOG_WITHIN
     found[STUCK] = (age[STUCK] >= _LEAST_FLAT_HOURS) & (~saturated | found[SOAKED])
     found[[OFFSET, DRIFT, GAIN, NOISE]] &= ~maybe_windstorm(fits, series, rows)
-    return found.T
+    return np.transpose(found)
 
 
 def maybe_windstorm(fits: Floats, series: Series, rows: Rows) -> Mask:

@@ -153,8 +153,8 @@ def gather_partners(w: Weeks, rows: Rows, partners: Rows, observed: Floats, expe
         for i in range(weeks):
             cell = cell_of(w, k, i, apart[i])
             w.partner_y[k, i], w.partner_e[k, i] = read[cell], due[cell]
-    for i in np.flatnonzero(partners < 0):
-        w.partner_y[:, i] = w.partner_e[:, i] = np.nan
+    for alone in np.flatnonzero(partners < 0):
+        w.partner_y[:, alone] = w.partner_e[:, alone] = np.nan
 
 
 @compiled
