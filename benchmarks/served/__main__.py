@@ -77,7 +77,7 @@ def costs(cluster, settings, wanted, code):
             for route, body in _writes(sql):
                 if wanted(route):
                     yield route, cost(route, body)
-            routes = ["GET /ui/incidents/{outage}", "GET /ui/stations/{station}?outage", "GET /?outage"]
+            routes = ["GET /ui/incidents/{outage}", "GET /ui/stations/{station}#outage", "GET /#outage"]
             routes += [f"POST /incidents/{{outage}}/{act}" for act in ("notes", "acknowledge", "resolve")]
             if routes := list(filter(wanted, routes)):
                 with database.write() as connection:
@@ -94,8 +94,9 @@ def costs(cluster, settings, wanted, code):
 def _writes(sql):
     when = (sql("SELECT max(time) FROM latest") + timedelta(minutes=5)).isoformat()
     readings = readings_at(sql("SELECT array_agg(id) FROM stations"), when).to_dict("records")
-    yield "POST /readings?one", {"readings": readings[:1]}
-    yield "POST /readings?all", {"readings": readings}
+    yield "POST /readings#one-station", {"readings": readings[:1]}
+    yield "POST /readings#all-stations", {"readings": readings}
+    yield "GET /ui/report?{year}#not-yet-tallied", None
     yield "POST /incidents/{incident}/notes", {"note": "Seen."}
     yield "POST /incidents/{incident}/acknowledge", {}
     yield "PATCH /incidents/{incident}", {"work_order": "W-1"}

@@ -98,7 +98,7 @@ def fill(settings, size):
 
 def readings_at(ids, time):
     cells = {column: (variable_of(column).classes or [10.0])[0] for column in TEN_COLUMNS}
-    return pd.DataFrame({"station": ids, "time": time, **cells})
+    return pd.DataFrame({"station": ids, "time": time, **cells, "visibility": 2000.0})
 
 
 def add_outage(connection, sensors, start, stop=None):
