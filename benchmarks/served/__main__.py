@@ -93,8 +93,13 @@ def costs(cluster, settings, wanted, code):
 
 def _writes(sql):
     when = (sql("SELECT max(time) FROM latest") + timedelta(minutes=5)).isoformat()
-    readings = readings_at(sql("SELECT array_agg(id) FROM stations"), when).to_dict("records")
-    yield "POST /readings#one-station", {"readings": readings[:1]}
+    readings = (
+        readings_at(sql("SELECT array_agg(id) FROM stations"), datetime.fromisoformat(when))
+        .assign(time=when)
+        .to_dict("records")
+    )
+    yield "POST /readings#first-since-the-start", {"readings": readings[:1]}
+    yield "POST /readings#one-station", {"readings": readings[1:2]}
     yield "POST /readings#all-stations", {"readings": readings}
     yield "GET /ui/report?{year}#not-yet-tallied", None
     yield "POST /incidents/{incident}/notes", {"note": "Seen."}

@@ -7,6 +7,7 @@ those of the last days.
 """
 
 from datetime import UTC, date, datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ _OUTAGE_EVERY_HOURS, _OUTAGE_SHARE = 91 * 24, 0.1
 _LOST_SHARE, _SUSPECT_SHARE = 0.01, 0.002
 _WINTER = (12, 1, 2)
 """The months in which faults put roads on the wrong side of freezing."""
+_UNPACKED_HOURS = 72
+"""A worker leaves the verdicts of the last days in a row for each hour."""
 _WIDTH = len(TEN_COLUMNS)
 
 
@@ -97,7 +100,7 @@ def fill(settings, size):
 
 
 def readings_at(ids, time):
-    cells = {column: (variable_of(column).classes or [10.0])[0] for column in TEN_COLUMNS}
+    cells = {column: (variable_of(column).classes or [10 + time.minute / 10])[0] for column in TEN_COLUMNS}
     return pd.DataFrame({"station": ids, "time": time, **cells, "visibility": 2000.0})
 
 
@@ -173,8 +176,9 @@ def _verdicts(connection, sensors, faults, earlier, recent):
             block.expected[:] -= 10
             block.observed[some.rows(lasting)] += 3
         save_verdicts(connection, block, None)
-    for day in recent[::24]:
-        block = verdicts(sensors, day, min(day + 24, recent.stop))
+    packed = recent[:-_UNPACKED_HOURS:24]
+    for start, stop in pairwise([*packed, *range(packed[-1] + 24, recent.stop + 1)]):
+        block = verdicts(sensors, start, stop)
         block.status[sensors.rows(faults.loc[faults["cleared_at"].isna(), "sensor"])] = STATUSES.index(
             "faulty"
         )

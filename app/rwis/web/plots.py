@@ -156,10 +156,8 @@ def line_path(heights: NDArray[np.float64], step: float) -> str:
     known = np.flatnonzero(~np.isnan(heights))
     # One missing hour is bridged: at this size it would only make the line flicker.
     joined = np.diff(known, prepend=-9) <= 2
-    return "".join(
-        f"{'L' if on else 'M'}{(hour + 0.5) * step:.1f} {height:.1f}{'' if on else 'h0'}"
-        for hour, height, on in zip(known.tolist(), heights[known].tolist(), joined.tolist(), strict=True)
-    )
+    path = "".join(np.where(joined, "L%.1f %.1f", "M%.1f %.1fh0").tolist())
+    return path % tuple(np.column_stack([(known + 0.5) * step, heights[known]]).ravel().tolist())
 
 
 def _packed(values: NDArray[np.float64]) -> str:
