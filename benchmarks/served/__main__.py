@@ -105,7 +105,7 @@ def _writes(sql):
     yield "POST /incidents/{incident}/notes", {"note": "Seen."}
     yield "POST /incidents/{incident}/acknowledge", {}
     yield "PATCH /incidents/{incident}", {"work_order": "W-1"}
-    yield "POST /field-checks", {"sensor": "S0001.air_temp", "time": when, "reference": 30, "observed": 10}
+    yield "POST /field-checks", {"sensor": "S0001.air_temp", "reference": 30, "observed": 10}
     yield "POST /incidents/{incident}/resolve", {}
     yield "POST /incidents", {"station": "S0002", "note": "The mast leans."}
     yield "PATCH /instruments/{station}.probe", {"serial": "1"}
