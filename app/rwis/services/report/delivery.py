@@ -68,7 +68,8 @@ def deliveries(
     days = tallied.cut(period.day_edges, names)
     for start, tally, intervals in zip(period.day_starts.tolist(), days, schedules.intervals, strict=True):
         ledger.add_day(start, tally, 60 / intervals)
-    figures = np.rint(ledger.figures[:, *own]).astype(np.int64)
+    # Twice, so that the error of adding up sixths does not decide a half.
+    figures = ledger.figures[:, *own].round(6).round().astype(np.int64)
     table: pd.DataFrame = sensors.assign(**dict(zip(FIGURES, figures, strict=True))).loc[ledger.ever_due[own]]
     return table
 
