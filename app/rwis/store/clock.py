@@ -95,8 +95,6 @@ def _stations_by_hour(connection: sa.Connection, *conditions: sa.ColumnElement[b
 
 def _first_hour(connection: sa.Connection, start: int) -> int | None:
     """Of those from `start` on that still have a reading, in a step or two into the index a station."""
-    if connection.scalar(sa.select(sa.exists().where(_among(connection), *_between(start, start + 1)))):
-        return start
     own = sa.select(readings.c.time).where(
         readings.c.station == stations.c.number, readings.c.time > time_of(start) - HALF_HOUR
     )
