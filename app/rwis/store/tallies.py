@@ -152,7 +152,13 @@ class Tally:
         )
         rows, follows = (one.reshape(-1, len(stations)) for one in (rows, follows.astype(bool, copy=False)))
         return cls(
-            stations.astype(np.intp), names.tolist(), rows, follows, series, cell.astype(np.int32), extra
+            stations.astype(np.intp),
+            names.tolist(),
+            rows,
+            follows,
+            series,
+            cell.astype(np.int32, copy=False),
+            extra,
         )
 
     def _keeping(self, departures: Mask) -> Self:

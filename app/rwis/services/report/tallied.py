@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from itertools import pairwise
 
 import numpy as np
@@ -18,6 +18,8 @@ from rwis.weather.grid import HOUR_US, micros_of
 from rwis.weather.sensors import Rows
 
 _DAY_US = DAY * HOUR_US
+_KEPT_DAYS = 370
+"""A report goes through its days three times. A year of 5,000 stations takes 100 to 250 MB unpacked."""
 
 
 def phase_of(midnight: datetime) -> int:
@@ -47,9 +49,9 @@ class Tallied:
         usable = stored_phase(connection) == phase
         # The marks first: what is tallied meanwhile is then counted again, and never missed.
         marks = list(untallied.marks(connection).values())
-        self._days = load_tallies(connection, range((since - phase) // _DAY_US, until // _DAY_US + 1))
+        days = load_tallies(connection, range((since - phase) // _DAY_US, until // _DAY_US + 1))
         if not (usable and stored_phase(connection) == phase):
-            marks, self._days = [Stretch(self.numbers, since, until)], {}
+            marks, days = [Stretch(self.numbers, since, until)], {}
         changes = [
             Stretch(one.stations, max(one.since, since), min(one.until, until))
             for one in marks
@@ -57,12 +59,13 @@ class Tallied:
         ]
         counter = Counter(connection, ids, phase)
         for week in weeks_of(changes):
-            changed = amended(self._days, counter.recount(changes, week), ids)
-            self._days |= {day: tally.packed() for day, tally in changed.items()}
+            changed = amended(days, counter.recount(changes, week), ids)
+            days |= {day: tally.packed() for day, tally in changed.items()}
+        self._unpacked = lru_cache(_KEPT_DAYS)(partial(_day, days, numbers=self.numbers))
 
     def cut(self, edges: Sequence[int], names: Sequence[str]) -> Iterator[Tally]:
         """These series, from each of these places among the period's hours to the next."""
-        named = lru_cache(1)(lambda day: _day(self._days, day, self.numbers).named(names))
+        named = lru_cache(1)(lambda day: self._unpacked(day).named(names))
         for start, stop in pairwise(self._start + edge for edge in edges):
             days = range(start // DAY, (stop - 1) // DAY + 1)
             pieces = [named(day).hours(max(start - DAY * day, 0), min(stop - DAY * day, DAY)) for day in days]
