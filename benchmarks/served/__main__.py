@@ -1,6 +1,7 @@
 """Prints the processor time of each request in milliseconds, the database's included, as a Markdown table.
 
 A size is STATIONSxDAYSxMINUTES: so many stations, with so much history, and so long between readings.
+A request is labelled after its #. Times move in steps of 10 ms, so those of the writes are rough.
 Needs PostgreSQL's programs.
 """
 
@@ -61,6 +62,9 @@ def costs(cluster, settings, wanted, code):
             # An older release then takes the schema for its own, and reads the columns that it knows.
             newest = max((code / "migrations/versions").glob("[0-9]*.py")).name.partition("_")[0]
             sql(f"UPDATE alembic_version SET version_num = '{newest}'")
+            if newest == "0001":
+                sql("ALTER TABLE alerts ALTER incident TYPE text")
+                sql("ANALYZE alerts")
         with _server(cluster, settings) as (client, processes):
             client.headers["Authorization"] = f"Bearer {token}"
 
