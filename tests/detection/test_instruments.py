@@ -9,7 +9,7 @@ from rwis.detection.alerts.incidents import group_alerts
 from rwis.detection.engine import score
 from rwis.detection.settings import Tuning
 from rwis.weather.humidity import dew_point_of, relative_humidity
-from rwis.weather.sun import sunshine
+from rwis.weather.sun import sunshine_of_days
 
 from tests.detection.networks import DAY, about, changed, said
 
@@ -65,7 +65,8 @@ def broken(network):
     def edit(series):
         for fault, station in stations.items():
             lat, lon = places.loc[station, ["lat", "lon"]]
-            sun = np.array([sunshine(hour, lat, lon) for hour in range(start, network.grid.stop)])
+            hours = np.arange(start, network.grid.stop)
+            sun = sunshine_of_days(hours, np.float32([(lat, lon)] * len(hours)))[:, 0]
             fault(lambda column, station=station: series(f"{station}.{column}", start), sun)
 
     scored = network.run(changed(network.grid, edit))

@@ -8,7 +8,7 @@ from rwis.predictors.interface import WEEK as WINDOW
 from rwis.predictors.neighbours.baseline import Baseline, Layout
 from rwis.weather.humidity import dew_point_of
 from rwis.weather.sensors import Sensors
-from rwis.weather.sun import sunshine
+from rwis.weather.sun import sunshine_of_days
 
 PLACE = 48.0, 11.0, 500.0
 
@@ -63,7 +63,7 @@ def test_gaps_and_the_turn_of_the_compass_leave_an_offset_as_it_is(seed):
 def test_each_instrument_s_scan_finds_its_fault(seed):
     rng, expected, true, age = week(seed)
     during, size = np.arange(WINDOW) >= WINDOW - 1 - age, rng.uniform(2, 5)
-    sun = np.array([sunshine(hour, *PLACE[:2]) for hour in range(WINDOW)])
+    sun = sunshine_of_days(np.arange(0, WINDOW, 24), np.float32([PLACE] * 7)).ravel()
     onset, warmth = measure(true + during * size * sun, expected)[scans.RADIATION]
     assert abs(onset - age) <= 18 and warmth == pytest.approx(size, rel=0.15)
 

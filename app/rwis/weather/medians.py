@@ -40,7 +40,9 @@ def sorting_network(terms: int) -> Pairs:
             pairs.append(np.column_stack([lower, lower + distance]))
             limit, side, distance = limit // 2, bit, limit - bit
         bit //= 2
-    return np.concatenate(pairs).astype(np.uint32)
+    network = np.concatenate(pairs).astype(np.uint32)
+    network.flags.writeable = False
+    return network
 
 
 @compiled

@@ -97,7 +97,10 @@ def pair_sums(values: Floats, others: Rows) -> NDArray[np.float64]:
     """
     sums = np.zeros((4, *others.shape))
     hours, own, theirs = np.empty(LANES, np.float32), np.empty(LANES, np.float32), np.empty(LANES, np.float32)
-    for row, slot in np.argwhere(others >= 0):
+    for pair in range(others.size):
+        row, slot = divmod(pair, others.shape[1])
+        if others[row, slot] < 0:
+            continue
         hours[:] = own[:] = theirs[:] = 0
         for first in range(0, values.shape[1], LANES):
             a, b = values[row, first : first + LANES], values[others[row, slot], first : first + LANES]
@@ -116,7 +119,8 @@ def pair_sums(values: Floats, others: Rows) -> NDArray[np.float64]:
             for i in range(len(a)):
                 off = abs(a[i] - b[i] - usual)
                 own[i] += pick(off == off, off, np.float32(0))
-        sums[3, row, slot] = own.sum()
+        for i in range(LANES):
+            sums[3, row, slot] += own[i]
     return sums
 
 

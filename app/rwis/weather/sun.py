@@ -50,19 +50,13 @@ def sun_over(site: Site, sky: Sky) -> tuple[float, float, float, float]:
 def sunshine_of_days(starts: Rows, place: Floats) -> Floats:
     """Places by the 24 hours from each one's start: 0 at night and 1 at noon, or less if that sun is low."""
     days = np.empty((len(starts), 24), np.float32)
-    if not len(starts):
-        return days
-    first = starts.min()
-    skies = skies_of(first, starts.max() + 24)
+    first = last = starts[0] if len(starts) else 0
+    for start in starts:
+        first, last = min(first, start), max(last, start)
+    skies = skies_of(first, last + 24)
     for row in range(len(starts)):
         site = site_of(place[row, 0], place[row, 1])
         for hour in range(24):
             now, noon, _, _ = sun_over(site, skies[starts[row] - first + hour])
             days[row, hour] = now / max(noon, _LOW_NOON)
     return days
-
-
-@compiled
-def sunshine(hour: int, lat: float, lon: float) -> float:
-    now, noon, _, _ = sun_over(site_of(lat, lon), skies_of(hour, hour + 1)[0])
-    return now / max(noon, _LOW_NOON)

@@ -26,7 +26,9 @@ def fit(
     moves = _counts(guess[:-1], guess[1:], (states, states))
     emitted = _counts(guess, sequence, (states, int(sequence.max()) + 1))
     for _ in range(iterations):
-        moves, emitted = _expected_counts(sequence, begins, start, _shares(moves), _shares(emitted))
+        transition, emission, emitted = _shares(moves), _shares(emitted), np.zeros_like(emitted)
+        forward, ahead = _forward_backward(sequence, begins, start, transition, emission, emitted)
+        moves = transition * (forward[:-1].T @ ahead[1:])
     return start, _shares(moves), _shares(emitted)
 
 
@@ -41,11 +43,12 @@ def _shares(counts: NDArray[np.float64]) -> Probabilities:
 
 
 @compiled
-def _expected_counts(
+def _forward_backward(
     sequence: Rows, begins: NDArray[np.bool_], start: Probabilities, transition: Probabilities,
-    emission: Probabilities,
+    emission: Probabilities, emitted: NDArray[np.float64],
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:  # fmt: skip
-    """Of the moves and the emissions, by the forward and the backward pass."""
+    """Adds up the expected emissions. For each hour and state: the scaled chance of the hours up to it and of
+    that state; and of its emission and the later hours, given the state."""
     hours, states = len(sequence), len(start)
     forward, scale = np.empty((hours, states)), np.empty(hours)
     for hour in range(hours):
@@ -61,7 +64,7 @@ def _expected_counts(
         for state in range(states):
             forward[t, state] *= scale[t]
 
-    backward, ahead, emitted = np.ones(states), np.zeros((hours, states)), np.zeros_like(emission)
+    backward, ahead = np.ones(states), np.empty((hours, states))
     for back in range(hours):
         t = np.uintp(hours - 1 - back)
         symbol = np.uintp(sequence[t])
@@ -73,4 +76,4 @@ def _expected_counts(
             for state in range(states):
                 onward += transition[source, state] * ahead[t, state]
             backward[source] = onward
-    return transition * (forward[:-1].T @ ahead[1:]), emitted
+    return forward, ahead

@@ -66,7 +66,9 @@ def _match(
     predicted: Classes,
 ) -> None:
     models, hours, sites = others.shape
-    states, most = emission.shape[1], np.diff(bounds).max() if models else 0
+    states, most = emission.shape[1], 0
+    for model in range(models):
+        most = max(most, bounds[model + 1] - bounds[model])
     trained, distance = np.empty((sites, most), np.int8), np.empty(most, np.int8)
     for model in range(models):
         first, count = bounds[model], bounds[model + 1] - bounds[model]

@@ -85,22 +85,23 @@ def consensus(
     targets, columns, how = np.empty(LANES, np.uintp), np.empty(LANES, np.uintp), np.empty(LANES, np.intp)
     hours = stop - first
     for begin in range(0, len(rows) * hours, LANES):
-        lanes = min(LANES, len(rows) * hours - begin)
+        lanes, angles = min(LANES, len(rows) * hours - begin), False
         for i in range(lanes):
             row, t = np.uintp(rows[(begin + i) // hours]), np.uintp(first + (begin + i) % hours)
             targets[i], columns[i], how[i] = row, t, method[row]
+            angles |= how[i] == ANGLE
             for k in range(NEIGHBOURS):
                 other = neighbours[row, k]
                 read = values[np.uintp(other), t] if other >= 0 else np.float32(np.nan)
                 told[k, i] = spare[k, i] = read * gain[row, k] + shift[row, k]
-        column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, middle[:lanes])
-        if how[:lanes].max() == ANGLE:
+        column_medians(spare, _NETWORK, np.intp(LEAST_NEIGHBOURS), middle[:lanes])
+        if angles:
             _mean_directions(told, how, middle[:lanes])
         for k in range(NEIGHBOURS):
             for i in range(lanes):
                 told[k, i] = wrapped(told[k, i] - middle[i], how[i])
                 spare[k, i] = abs(told[k, i])
-        column_medians(spare, _NETWORK, LEAST_NEIGHBOURS, band[:lanes])
+        column_medians(spare, _NETWORK, np.intp(LEAST_NEIGHBOURS), band[:lanes])
         for i in range(lanes):
             band[i] = 3 * band[i] + 0.5 * tolerance[targets[i]]
         pull, apart, total = (

@@ -45,9 +45,6 @@ SPAN = np.dtype([(name, "f4") for name in _SPAN.split()])
 SCANS = np.dtype(
     [(name, "f4", (len(_SEVERAL[name]),) if name in _SEVERAL else ()) for name in _SCANS.split()]
 )
-FEATURES = np.dtype(
-    [("stretches", STRETCH, len(STRETCH_ENDS)), ("spans", SPAN, len(SPAN_ENDS)), ("scans", SCANS)]
-)
 FEATURE_NAMES = [f"{name}_to_{end}" for end in STRETCH_ENDS for name in _STRETCH.split()]
 FEATURE_NAMES += [f"{name}_to_{end}" for end in SPAN_ENDS for name in _SPAN.split()]
 FEATURE_NAMES += [one for name in _SCANS.split() for one in _SEVERAL.get(name, [name])]

@@ -11,6 +11,7 @@ from rwis.detection.checks.residuals.scanning import (
     SIZE,
     Records,
     Weeks,
+    each,
     fixed_scan,
     full_size,
     sized_scan,
@@ -19,7 +20,7 @@ from rwis.detection.checks.residuals.scanning import (
 from rwis.predictors.interface import WEEK
 from rwis.weather.compass import arrow_of
 from rwis.weather.humidity import MAGNUS_CELSIUS, MAGNUS_SLOPE
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats
 from rwis.weather.sun import sunshine_of_days
 
 _AT_TOP, _UNCHANGED = 1.5, 0.8
@@ -27,6 +28,8 @@ _AT_TOP, _UNCHANGED = 1.5, 0.8
 _HUMIDITY_UNIT = 3  # %: about what a sound element errs by
 _DRIED = 7  # %: until the neighbours imply this much less, resting at saturation is fog
 _HALF_LIVES = (2.0, 5.0)  # hours: of a road sensor under a thin and a thick overlay
+_KEPT = np.array([0.5 ** (np.arange(WEEK) / half_life) for half_life in _HALF_LIVES], np.float32)
+"""The share of a lag that is left after so many hours."""
 _STILL = 0.15  # tolerances of wind
 _STEERING_WIND, _TRUE_VANE = np.array([2, 40], np.float32)
 """A direction counts in full at this many m/s, and with a deviation of this many degrees."""
@@ -98,12 +101,10 @@ def scan_humidity(
 
 
 @compiled
-def scan_radiation(
-    w: Weeks, hours: Rows, place: Floats, spans: Records, scans: Records, fits: Floats
-) -> None:
-    """A lost or soiled shield: too warm as the sun is high, and right at night. The weeks end at `hours`."""
+def scan_radiation(w: Weeks, place: Floats, spans: Records, scans: Records, fits: Floats) -> None:
+    """A lost or soiled shield: too warm as the sun is high, and right at night."""
     weeks = w.count
-    last_day = sunshine_of_days(hours - 23, place)
+    last_day = sunshine_of_days(w.day_before[:weeks], place)
     for k in range(w.longest + 1):
         for i in range(weeks):
             w.trial[k, i] = (
@@ -138,9 +139,9 @@ def scan_sluggishness(w: Weeks, scans: Records, fits: Floats) -> None:
     weeks = w.count
     best = zeros(w)
     for slot, half_life in enumerate(_HALF_LIVES):
-        kept, lagging = np.full(WEEK, np.float32(0.5 ** (1 / half_life))), zeros(w)
-        kept[0] = 1
-        kept, w.trial[w.longest] = kept.cumprod(), 0
+        kept, lagging = _KEPT[slot], zeros(w)
+        for i in range(weeks):
+            w.trial[w.longest, i] = 0
         for back in range(w.longest):
             k = np.uintp(w.longest - 1 - back)
             for i in range(weeks):
@@ -148,7 +149,7 @@ def scan_sluggishness(w: Weeks, scans: Records, fits: Floats) -> None:
                 hours = np.uint32((w.age[k + np.uintp(1), i] - w.age[k, i]) * there)
                 lagging[i] = w.e[k, i] + (lagging[i] - w.e[k, i]) * kept[hours] * there
                 w.trial[k, i] = w.y[k, i] - lagging[i]
-        ratio, onset, ended = fixed_scan(w, WEEK, 0.0)
+        ratio, onset, ended = fixed_scan(w, w.longest, 0.0)
         for i in range(weeks):
             f = scans[i]
             f.lag_trials[slot] = ratio[i]
@@ -163,7 +164,7 @@ def scan_bearings(w: Weeks, spans: Records) -> None:
     weeks = w.count
     first, still, nothing = 0, np.float32(_STILL / w.unit), np.float32(0)
     for span, stop in enumerate(SPAN_ENDS):
-        missed, lowest, own, partner = zeros(w), zeros(w) + np.float32(np.inf), zeros(w), zeros(w)
+        missed, lowest, own, partner = zeros(w), each(w, np.inf), zeros(w), zeros(w)
         for k in range(max(first, 0), min(stop, w.longest)):
             for i in range(weeks):
                 read, due, paired = w.y[k, i], w.e[k, i], not np.isnan(w.partner_y[k, i] + w.partner_e[k, i])

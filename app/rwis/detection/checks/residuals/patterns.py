@@ -16,6 +16,7 @@ from rwis.detection.checks.residuals.scanning import (
     Records,
     Weeks,
     cell_of,
+    each,
     fixed_scan,
     full_size,
     sized_scan,
@@ -27,7 +28,7 @@ from rwis.detection.checks.runs import FOG_WITHIN, NO_RUN, extended
 from rwis.predictors.interface import WEEK
 from rwis.weather.compass import SPEED, wrapped
 from rwis.weather.medians import column_medians, sorting_network
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats
 
 RECENT_READINGS = 12
 _RECENT_NETWORK = sorting_network(RECENT_READINGS)
@@ -152,9 +153,9 @@ def scan_ramp(w: Weeks, scans: Records, fits: Floats) -> None:
 def scan_gain(w: Weeks, scans: Records, fits: Floats) -> None:
     """Gain: of a speed itself, or of a level's swing about the week's mean."""
     weeks = w.count
-    middle = zeros(w)
-    if w.method != SPEED:
-        middle = total(w, w.e, w.there, middle + np.float32(WEEK)) / w.n[:weeks].astype(np.float32)
+    middle = total(w, w.e, w.there, each(w, float(WEEK)))
+    for i in range(weeks):
+        middle[i] = 0 if w.method == SPEED else middle[i] / w.n[i]
     for k in range(w.longest + 1):
         for i in range(weeks):
             w.trial[k, i] = w.e[k, i] - middle[i]
@@ -170,7 +171,7 @@ def scan_gain(w: Weeks, scans: Records, fits: Floats) -> None:
         for k in range(w.longest + 1):
             for i in range(weeks):
                 w.trial[k, i] = w.y[k, i] / _GAINS[slot] - w.e[k, i]
-        ratio, onset, ended = fixed_scan(w, WEEK, -math.log(_GAINS[slot]))
+        ratio, onset, ended = fixed_scan(w, w.longest, -math.log(_GAINS[slot]))
         read, due = total(w, w.y, w.there, onset), total(w, w.e, w.there, onset)
         for i in range(weeks):
             f = scans[i]
@@ -229,7 +230,9 @@ def scan_spikes(w: Weeks, scans: Records, fits: Floats) -> None:
                 leap = min(leap, -w.dy[k - 1, i] * up) if age - w.age[k - 1, i] == 1 else leap
             height = leap * w.weight[k, i]
             if height > _LEAP:
-                slot = 2 * np.searchsorted(SPIKE_AGES, k, side="right")
+                slot = 0
+                for edge in SPIKE_AGES:
+                    slot += 2 * (k >= edge)
                 f.spikes[slot] = max(f.spikes[slot], height)
                 f.spikes[slot + 1] = max(f.spikes[slot + 1], leap * w.unit)
                 f.spike_count += min(height - _LEAP, 2) * (1 if k < 72 else 0.5)
@@ -263,15 +266,15 @@ def scan_jumps(w: Weeks, scans: Records, fits: Floats) -> None:
 
 
 @compiled
-def scan_clock(w: Weeks, expected: Floats, ends: Rows, scans: Records, fits: Floats) -> None:
+def scan_clock(w: Weeks, due: Floats, scans: Records, fits: Floats) -> None:
     """The readings match what was expected some hours before, or after."""
     weeks = w.count
-    due, readings = expected.ravel(), min(w.longest, _CLOCK_READINGS)
+    readings = min(w.longest, _CLOCK_READINGS)
     for hours in _CLOCK_SHIFTS:
         for k in range(readings + 1):
             for i in range(weeks):
-                inside = 0 <= np.int32(w.age[k, i]) + hours <= min(ends[i], WEEK - 1)
-                w.spare[k, i] = due[cell_of(w, k, i, -hours)] if inside else np.nan
+                inside = 0 <= np.int32(w.age[k, i]) + hours <= min(w.column[i], WEEK - 1)
+                w.spare[k, i] = due[cell_of(w, k, i) - np.uintp(hours)] if inside else np.nan
             for i in range(weeks):
                 then = w.y[k, i] - w.spare[k, i]
                 w.trial[k, i] = pick(then == then, then, w.raw[k, i])
@@ -348,8 +351,8 @@ def scan_latest(w: Weeks, scans: Records) -> None:
         for i in range(weeks):
             w.trial[k, i] = w.raw[k, i] * w.weight[k, i] if k < w.n[i] else np.nan
             w.spare[k, i] = abs(w.trial[k, i])
-    column_medians(w.trial[:RECENT_READINGS], _RECENT_NETWORK, RECENT_READINGS // 2, level)
-    column_medians(w.spare[:RECENT_READINGS], _RECENT_NETWORK, RECENT_READINGS // 2, error)
+    column_medians(w.trial[:RECENT_READINGS], _RECENT_NETWORK, np.intp(RECENT_READINGS // 2), level)
+    column_medians(w.spare[:RECENT_READINGS], _RECENT_NETWORK, np.intp(RECENT_READINGS // 2), error)
     for i in range(weeks):
         f = scans[i]
         f.last_residual, f.last_whitened = w.sign[i] * w.own[0, i] * w.weight[0, i], w.sign[i] * w.u[0, i]

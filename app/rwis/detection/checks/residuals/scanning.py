@@ -15,7 +15,7 @@ import numpy as np
 from rwis.compiled import clipped, compiled, pick
 from rwis.predictors.interface import WEEK
 from rwis.weather.compass import wrapped
-from rwis.weather.sensors import Floats, Rows
+from rwis.weather.sensors import Floats
 
 ONSET, SIZE = range(2)  # of a pattern's fit
 MOST_WEEKS = 32
@@ -45,7 +45,15 @@ WEEKS = np.dtype(
     [
         *((name, "f4", (WEEK + 1, MOST_WEEKS)) for name in _OF_READINGS),
         ("n", np.int32, MOST_WEEKS),  # readings
-        ("end", np.intp, MOST_WEEKS),  # where the newest is in the flattened rows by hours
+        ("span", np.intp, MOST_WEEKS),  # the hours to look back
+        (
+            "day_before",
+            np.intp,
+            MOST_WEEKS,
+        ),  # the first of the 24 grid hours that end with the newest reading
+        ("column", np.intp, MOST_WEEKS),  # of the newest reading
+        ("end", np.intp, MOST_WEEKS),  # its cell in the flattened rows by hours
+        ("to_partner", np.intp, MOST_WEEKS),  # how much further the partner's cell is; 0 without one
         ("rho", "f4", MOST_WEEKS),  # autocorrelation
         ("sign", "f4", MOST_WEEKS),  # of the step, by which every signed feature is turned upward
         ("count", np.intp),  # weeks in use
@@ -66,9 +74,17 @@ _SIZED_END_READINGS, _FIXED_END_READINGS = 36, 24
 
 
 @compiled
+def each(w: Weeks, value: float) -> Floats:
+    """This number for each week."""
+    numbers = np.empty(w.count, np.float32)
+    for i in range(len(numbers)):
+        numbers[i] = value
+    return numbers
+
+
+@compiled
 def zeros(w: Weeks) -> Floats:
-    """One for each week."""
-    return np.zeros(w.count, np.float32)
+    return each(w, 0.0)
 
 
 @compiled
@@ -88,36 +104,32 @@ def total(w: Weeks, values: Floats, weights: Floats, last: Floats) -> Floats:
     """Each week's weighted sum, from the newest reading back to its `last`."""
     weeks = w.count
     sums = zeros(w)
-    for k in range(min(int(last.max()) + 1, w.longest)):
+    for k in range(w.longest):
         for i in range(weeks):
             sums[i] += values[k, i] * weights[k, i] * np.float32(np.float32(k) <= last[i])
     return sums
 
 
 @compiled
-def gather(
-    w: Weeks, rows: Rows, ends: Rows, spans: Rows, observed: Floats, expected: Floats, local: Floats,
-    sigma: Floats,
-) -> None:  # fmt: skip
-    """Copy in the readings of the `spans` hours that end at `ends`, without gaps, and whiten them."""
-    weeks, method = w.count, w.method
-    read, due, shared, deviation = observed.ravel(), expected.ravel(), local.ravel(), sigma.ravel()
+def gather(w: Weeks, read: Floats, due: Floats, shared: Floats, deviation: Floats) -> None:
+    """Copy in each week's readings, without gaps, and whiten them."""
+    weeks, method, w.longest = w.count, w.method, 0
     for k in range(WEEK + 1):
         for i in range(weeks):
             w.link[k, i] = w.rho[i]
     for i in range(weeks):
-        w.end[i] = rows[i] * observed.shape[1] + ends[i]
-        end, span, n, latest = w.end[i], min(spans[i], ends[i] + 1), 0, -1
+        end, span, n, latest = w.end[i], min(w.span[i], w.column[i] + 1), 0, -1
         for back in range(span):
             if not np.isnan(read[np.uintp(end - back)] - due[np.uintp(end - back)]):
                 if back - latest > 1:
                     w.link[n - 1, i] = w.rho[i] ** (back - latest)
                 w.age[np.uintp(n), i], n, latest = back, n + 1, back
-        w.n[i], w.age[n:, i], w.link[n - 1 :, i] = n, 0, 0
-    w.longest = w.n[:weeks].max()
+        w.n[i], w.longest = n, max(w.longest, n)
+        for k in range(n, WEEK + 1):
+            w.age[k, i] = w.link[k - 1, i] = 0
     for k in range(w.longest + 1):
         for i in range(weeks):
-            cell = cell_of(w, k, i, 0)
+            cell = cell_of(w, k, i)
             w.y[k, i], w.e[k, i], w.own[k, i], w.weight[k, i] = (
                 read[cell],
                 due[cell],
@@ -141,39 +153,37 @@ def gather(
         for i in range(weeks):
             w.dy[k, i] = wrapped(w.y[k, i] - w.y[k + 1, i], method) * w.there[k + 1, i]
             w.de[k, i] = wrapped(w.e[k, i] - w.e[k + 1, i], method) * w.there[k + 1, i]
-    w.dy[w.longest] = 0
+    for i in range(weeks):
+        w.dy[w.longest, i] = 0
 
 
 @compiled
-def gather_partners(w: Weeks, rows: Rows, partners: Rows, observed: Floats, expected: Floats) -> None:
-    weeks = w.count
-    read, due = observed.ravel(), expected.ravel()
-    apart = np.where(partners >= 0, partners - rows, 0) * observed.shape[1]
+def gather_partners(w: Weeks, read: Floats, due: Floats) -> None:
     for k in range(w.longest):
-        for i in range(weeks):
-            cell = cell_of(w, k, i, apart[i])
-            w.partner_y[k, i], w.partner_e[k, i] = read[cell], due[cell]
-    for alone in np.flatnonzero(partners < 0):
-        w.partner_y[:, alone] = w.partner_e[:, alone] = np.nan
+        for i in range(w.count):
+            cell, nothing = cell_of(w, k, i) + np.uintp(w.to_partner[i]), np.float32(np.nan)
+            w.partner_y[k, i], w.partner_e[k, i] = (
+                (read[cell], due[cell]) if w.to_partner[i] else (nothing, nothing)
+            )
 
 
 @compiled
-def cell_of(w: Weeks, k: int, i: int, further: int) -> np.uintp:
-    """Where a reading is in the flattened rows by hours, or the cell so much `further`."""
-    return np.uintp(w.end[i] - np.int32(w.age[k, i]) + further)
+def cell_of(w: Weeks, k: int, i: int) -> np.uintp:
+    """Where a reading is in the flattened rows by hours."""
+    return np.uintp(w.end[i] - np.int32(w.age[k, i]))
 
 
 @compiled
 def sized_scan(w: Weeks, trial: Floats, residuals: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The best onset for residuals proportional to `trial`: ratio, reading, size, and evidence of an end."""
     weeks = w.count
-    best, onset, size, top, bottom = zeros(w), zeros(w), zeros(w), zeros(w), zeros(w) + np.float32(1e-9)
+    best, onset, size, top, bottom = zeros(w), zeros(w), zeros(w), zeros(w), each(w, 1e-9)
     for k in range(w.longest):
         for i in range(weeks):
             first, residual = trial[k, i] * w.now[k, i], clipped(residuals[k, i], WHITENED_CAP)
             agreement = top[i] + first * residual
             fitted = agreement / (bottom[i] + first * first)
-            ratio = agreement * fitted * w.there[k, i]
+            ratio = np.float32(0.5) * agreement * fitted * w.there[k, i]
             better = ratio > best[i]
             best[i], size[i] = pick(better, ratio, best[i]), pick(better, fitted, size[i])
             onset[i], later = pick(better, np.float32(k), onset[i]), whitened(w, trial, k, i)
@@ -185,7 +195,7 @@ def sized_scan(w: Weeks, trial: Floats, residuals: Floats) -> tuple[Floats, Floa
             gain = loss(residuals[k, i]) - loss(residuals[k, i] - size[i] * whitened(w, trial, k, i))
             gained[i] += gain * np.float32(np.float32(k) < onset[i])
             ended[i] = pick(gained[i] < ended[i], gained[i], ended[i])
-    return best * np.float32(0.5), onset, size, ended
+    return best, onset, size, ended
 
 
 @compiled
@@ -195,7 +205,9 @@ def full_size(w: Weeks, onset: Floats) -> Floats:
     for k in range(w.longest):
         for i in range(weeks):
             w.spare[k, i] = w.trial[k, i] * w.precision[k, i]
-    size: Floats = total(w, w.raw, w.spare, onset) / (total(w, w.trial, w.spare, onset) + np.float32(1e-9))
+    size, power = total(w, w.raw, w.spare, onset), total(w, w.trial, w.spare, onset)
+    for i in range(weeks):
+        size[i] /= power[i] + 1e-9
     return size
 
 
@@ -203,8 +215,8 @@ def full_size(w: Weeks, onset: Floats) -> Floats:
 def fixed_scan(w: Weeks, readings: int, bonus: float) -> tuple[Floats, Floats, Floats]:
     """The best onset for a fault that leaves the residuals `w.trial`: ratio, reading, evidence of an end."""
     weeks = w.count
-    best, onset, gained, ended = zeros(w) - np.float32(1e9), zeros(w), zeros(w), zeros(w)
-    for k in range(min(readings, w.longest)):
+    best, onset, gained, ended = each(w, -1e9), zeros(w), zeros(w), zeros(w)
+    for k in range(readings):
         for i in range(weeks):
             gain = clipped(w.raw_loss[k, i] - loss(whitened(w, w.trial, k, i)), WHITENED_CAP)
             gained[i] += (gain + np.float32(bonus)) * w.there[k, i]

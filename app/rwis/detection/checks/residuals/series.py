@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from rwis.compiled import compiled
-from rwis.detection.checks.residuals.features import FEATURE_NAMES, FEATURES
+from rwis.detection.checks.residuals.features import SCANS, SPAN, SPAN_ENDS, STRETCH, STRETCH_ENDS
 from rwis.detection.checks.residuals.instruments import (
     scan_bearings,
     scan_humidity,
@@ -89,14 +89,17 @@ class Series:
         `ends` and its expected value must exist.
         """
         order = _by_variable(self.variable[rows])
-        features, fits = np.zeros(len(order), FEATURES), np.zeros((len(order), len(PATTERNS), 2), np.float32)
-        asked = rows[order], ends[order], np.minimum(spans[order], WEEK)
-        arrays = (getattr(self, item.name) for item in fields(self))
-        parts = features["stretches"], features["spans"], features["scans"], fits
-        _measure(*asked, *parts, *arrays)
+        stretches = np.zeros((len(order), len(STRETCH_ENDS)), STRETCH)
+        by_span, scans = np.zeros((len(order), len(SPAN_ENDS)), SPAN), np.zeros((len(order), 1), SCANS)
+        fits, asked = np.zeros((len(order), len(PATTERNS), 2), np.float32), rows[order]
+        _measure(
+            asked, ends[order], np.minimum(spans[order], WEEK), stretches, by_span, scans.ravel(), fits,
+            *(values.ravel() for values in (self.observed, self.expected, self.local, self.sigma)),
+            self.observed.shape[1], *(getattr(self, item.name)[asked] for item in fields(self)[4:]),
+        )  # fmt: skip
         back = np.empty(len(rows), np.intp)
         back[order] = np.arange(len(order))
-        return features.view(np.float32).reshape(len(order), len(FEATURE_NAMES))[back], fits[back]
+        return np.hstack([part.view(np.float32)[back] for part in (stretches, by_span, scans)]), fits[back]
 
 
 def _by_variable(codes: Rows) -> Rows:
@@ -109,30 +112,32 @@ def _by_variable(codes: Rows) -> Rows:
 
 @compiled
 def _measure(
-    all_rows: Rows, all_ends: Rows, spans: Rows, stretches: Records, all_spans: Records,
-    all_scans: Records, all_fits: Floats, observed: Floats, expected: Floats, local: Floats, sigma: Floats,
+    rows: Rows, ends: Rows, spans: Rows, stretches: Records, all_spans: Records, all_scans: Records,
+    all_fits: Floats, observed: Floats, expected: Floats, local: Floats, sigma: Floats, hours: int,
     start: Rows, partner: Rows, variable: Rows, autocorrelation: Floats, place: Floats, tolerance: Floats,
     method: Rows, ceiling: Floats,
 ) -> None:  # fmt: skip
+    """The hourly arrays are flattened rows of so many `hours`. All the others have an entry for each week."""
     work, stop = np.empty(1, WEEKS), 0
-    while stop < len(all_rows):
-        w = work[0]
-        first, what = stop, variable[all_rows[stop]]
-        while stop < min(first + MOST_WEEKS, len(all_rows)) and variable[all_rows[stop]] == what:
+    while stop < len(rows):
+        w, first, what = work[0], stop, variable[stop]
+        while stop < min(first + MOST_WEEKS, len(rows)) and variable[stop] == what:
+            i, w.count = stop - first, stop + 1 - first
+            w.end[i], w.column[i], w.span[i] = rows[stop] * hours + ends[stop], ends[stop], spans[stop]
+            w.to_partner[i] = (partner[stop] - rows[stop]) * hours if partner[stop] >= 0 else 0
+            w.day_before[i], w.rho[i] = start[stop] + ends[stop] - 23, autocorrelation[stop]
             stop += 1
-        rows, ends = all_rows[first:stop], all_ends[first:stop]
+        w.method, w.unit = method[first], 1 / np.float64(tolerance[first])
         scans, by_span, fits = all_scans[first:stop], all_spans[first:stop], all_fits[first:stop]
-        w.count, w.method, w.unit = len(rows), method[rows[0]], 1 / np.float64(tolerance[rows[0]])
-        w.rho[: w.count] = autocorrelation[rows]
-        gather(w, rows, ends, spans[first:stop], observed, expected, local, sigma)
+        gather(w, observed, expected, local, sigma)
         if w.method != LEVEL or what == DEW_POINT:
-            gather_partners(w, rows, partner[rows], observed, expected)
+            gather_partners(w, observed, expected)
 
         scan_step(w, scans, fits[:, OFFSET])
         scan_stretches(w, stretches[first:stop])
         scan_ramp(w, scans, fits[:, DRIFT])
         scan_noise(w, scans, fits[:, NOISE])
-        scan_flat(w, ceiling[rows[0]], scans, fits[:, STUCK])
+        scan_flat(w, ceiling[first], scans, fits[:, STUCK])
         scan_flicker(w, scans, fits[:, STUCK])
         scan_latest(w, scans)
         if w.method == ANGLE:
@@ -144,10 +149,10 @@ def _measure(
         if w.method == SPEED:
             scan_bearings(w, by_span)
             continue
-        scan_clock(w, expected, ends, scans, fits[:, CLOCK])
+        scan_clock(w, expected, scans, fits[:, CLOCK])
         if what in (HUMIDITY, DEW_POINT):
             scan_humidity(w, what == DEW_POINT, by_span, scans, fits[:, CAPPED], fits[:, SOAKED])
         if what in (AIR, ROAD):
             scan_sluggishness(w, scans, fits[:, SLUGGISH])
         if what == AIR:
-            scan_radiation(w, start[rows] + ends, place[rows], by_span, scans, fits[:, RADIATION])
+            scan_radiation(w, place[first:stop], by_span, scans, fits[:, RADIATION])
