@@ -1,6 +1,5 @@
 """Where `rwis check` keeps readings, flags and verdicts, so that years of them need not fit in memory."""
 
-import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
@@ -30,7 +29,7 @@ class ReadingSpool:
         """Numbered in the order in which they came."""
         self.columns: dict[str, None] = {}
         self.pieces: dict[int, int] = defaultdict(int)
-        """How many tables each block's file holds."""
+        """How many tables each block has."""
 
     def add(self, readings: pd.DataFrame) -> None:
         for station in readings["station"].unique():
@@ -38,8 +37,8 @@ class ReadingSpool:
         self.columns |= dict.fromkeys(readings.columns)
         blocks = hours_of(micros_in(readings)) // BLOCK_HOURS
         for block in np.unique(blocks).tolist():
-            with self._path(block).open("ab") as file:
-                pickle.dump(readings[blocks == block], file)
+            own = readings[blocks == block].reset_index(drop=True)
+            own.to_feather(self._path(block, self.pieces[block]), compression="uncompressed")
             self.pieces[block] += 1
 
     @property
@@ -50,12 +49,11 @@ class ReadingSpool:
     def read(self, hours: range) -> pd.DataFrame:
         """One of the `blocks`, in the order in which its rows came."""
         block = hours.start // BLOCK_HOURS
-        with self._path(block).open("rb") as file:
-            pieces: list[pd.DataFrame] = [pickle.load(file) for _ in range(self.pieces[block])]
+        pieces = [pd.read_feather(self._path(block, piece)) for piece in range(self.pieces[block])]
         return pd.concat(pieces, ignore_index=True).reindex(columns=list(self.columns))
 
-    def _path(self, block: int) -> Path:
-        return self.folder / f"readings{block}"
+    def _path(self, block: int, piece: int) -> Path:
+        return self.folder / f"readings{block}-{piece}"
 
 
 @dataclass

@@ -59,7 +59,7 @@ class Model:
             tuning=Tuning.model_validate(facts["tuning"]),
             sensors=Sensors(facts["sensors"]),
             baseline=Baseline.from_bundle(bundle.part("baseline")),
-            window=Window.empty(len(facts["sensors"])).restored(bundle.part("window").arrays),
+            window=Window.from_arrays(bundle.part("window").arrays),
             broken_since=bundle.arrays["broken_since"],
             panel=Panel.from_bundle(bundle.part("panel")),
             doubts=[Doubt(**doubt) for doubt in facts["doubts"]],

@@ -124,7 +124,7 @@ class State:
             facts["model"],
             Sensors(facts["sensors"]),
             Baseline.from_bundle(bundle.part("baseline")),
-            Window.empty(len(facts["sensors"])).restored(bundle.part("window").arrays),
+            Window.from_arrays(bundle.part("window").arrays),
             Memory.from_bundle(bundle),
             [Alert(**alert) for alert in facts["alerts"]],
         )

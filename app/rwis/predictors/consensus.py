@@ -34,7 +34,7 @@ class Consensus(PerSensor):
     def fit_temperature(cls, departures: Floats, lags: int) -> "Consensus":
         inputs = _inputs(departures[:, 1:], lags)
         x, y, used = _training(inputs, departures[:, 0])
-        prior = np.eye(len(inputs))[1]
+        prior = np.eye(len(inputs), dtype=np.float32)[1]
         return cls((prior + _solve(x, used, (y - prior @ x) * used, 0.0)).astype(np.float32))
 
     @classmethod
@@ -47,7 +47,7 @@ class Consensus(PerSensor):
         prior[:, :2] = _EQUAL_VOTE_LOGITS
         weights = prior.copy()
         for _ in range(_NEWTON_STEPS):
-            wet = expit((weights[:, None] @ x)[:, 0])
+            wet = expit((weights.astype(np.float32)[:, None] @ x)[:, 0])
             # The floor on the curvature stops a step from overshooting where the fit is confidently wrong.
             weights += _solve(x, used * np.maximum(wet * (1 - wet), 0.03), (y - wet) * used, weights - prior)
         return cls(weights.astype(np.float32))
@@ -97,7 +97,7 @@ def _solve(x: Floats, curvature: Floats, errors: Floats, from_prior: ArrayLike) 
 
     scikit-learn, one target at a time, took 3.4 times as long, and draws weights only towards 0.
     """
-    hessian = (x * curvature[:, None]).astype(np.float64) @ x.swapaxes(1, 2) + np.eye(x.shape[1])
+    hessian = (x * curvature[:, None]) @ x.swapaxes(1, 2) + np.eye(x.shape[1])
     gradient = (x @ errors[:, :, None])[:, :, 0] - np.asarray(from_prior)
     step: Floats = np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
     return step

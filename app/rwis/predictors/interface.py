@@ -83,10 +83,15 @@ class Window(PerSensor):
         """The readings that may vouch for others."""
         return np.where(self.standing[:, columns] == TRUSTED, self.observed[:, columns], np.float32(np.nan))
 
-    def restored(self, saved: dict[str, NDArray[Any]]) -> "Window":
-        """A saved array may hold fewer hours, or more."""
-        self.paste(slice(None), replace(self, **{name: saved[name] for name in saved.keys() & self.arrays()}))
-        return self
+    @classmethod
+    def from_arrays(cls, saved: dict[str, NDArray[Any]]) -> "Window":
+        """A saved array may hold fewer hours, or more, or be missing."""
+        count, kept = len(saved["observed"]), cls.empty(0).arrays()
+        if all(name in saved and saved[name].shape[1:] == own.shape[1:] for name, own in kept.items()):
+            return cls(**{name: saved[name] for name in kept})
+        window = cls.empty(count)
+        window.paste(slice(None), replace(window, **{name: saved[name] for name in saved.keys() & kept}))
+        return window
 
     def paste(self, rows: Rows | slice, source: "Window", behind: int = 0) -> None:
         """Copy in what overlaps of a window that ends `behind` hours before this one does."""

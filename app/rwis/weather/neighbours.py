@@ -21,8 +21,10 @@ _ROUNDING = np.array([0.02, 0.02, 30])
 
 def places(sensors: Sensors, stations: pd.DataFrame) -> NDArray[np.float64]:
     """Latitude, longitude and elevation of each sensor; NaN where unknown."""
-    table = stations.set_index("station").reindex(index=sensors.stations, columns=["lat", "lon", "elevation"])
-    return table.to_numpy(np.float64, na_value=np.nan)
+    table = stations.set_index("station").reindex(
+        index=sensors.station_ids, columns=["lat", "lon", "elevation"]
+    )
+    return table.to_numpy(np.float64, na_value=np.nan)[sensors.station_codes]
 
 
 def points_km(place: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -54,6 +54,11 @@ class Sensors:
         return np.array([places[variable.name] for variable in self.variables], np.intp)
 
     @cached_property
+    def station_ids(self) -> list[str]:
+        """Each once, in the order of `station_codes`."""
+        return list(dict.fromkeys(self.stations))
+
+    @cached_property
     def station_codes(self) -> Rows:
         """A number that the sensors of one station share."""
         return pd.factorize(np.array(self.stations, object))[0]

@@ -46,11 +46,7 @@ WEEKS = np.dtype(
         *((name, "f4", (WEEK + 1, MOST_WEEKS)) for name in _OF_READINGS),
         ("n", np.int32, MOST_WEEKS),  # readings
         ("span", np.intp, MOST_WEEKS),  # the hours to look back
-        (
-            "day_before",
-            np.intp,
-            MOST_WEEKS,
-        ),  # the first of the 24 grid hours that end with the newest reading
+        ("day_before", np.intp, MOST_WEEKS),  # the grid hour 23 before the newest reading
         ("column", np.intp, MOST_WEEKS),  # of the newest reading
         ("end", np.intp, MOST_WEEKS),  # its cell in the flattened rows by hours
         ("to_partner", np.intp, MOST_WEEKS),  # how much further the partner's cell is; 0 without one

@@ -53,7 +53,7 @@ class Watch:
     def __init__(self, sensors: Sensors, stations: pd.DataFrame, silent_hours: int) -> None:
         self.station, self.silent_hours = sensors.station_codes, silent_hours
         self.first = np.unique(self.station, return_index=True)[1]
-        table = stations.set_index("station").reindex([sensors.stations[row] for row in self.first])
+        table = stations.set_index("station").reindex(sensors.station_ids)
         self.feed, self.sources = pd.factorize(table["source"].fillna(""))
         self.groupings = (
             Grouping(self.feed),
