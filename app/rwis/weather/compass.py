@@ -10,10 +10,9 @@ from rwis.weather.sensors import Floats, Rows, Sensors
 LEVEL, SPEED, ANGLE = range(3)
 _CIRCLE, _HALF_RADIANS = np.float32(360), np.float32(math.pi / 360)
 _SINE, _COSINE = (
-    tuple(np.float32((-1) ** term / math.factorial(2 * term + odd)) for term in reversed(range(6)))
-    for odd in (1, 0)
+    tuple(np.float32((-1) ** term / math.factorial(2 * term + odd)) for term in range(6)) for odd in (1, 0)
 )
-"""Taylor's coefficients, the highest first. Up to a right angle they err by under a millionth."""
+"""Taylor's coefficients. Up to a right angle they err by under a millionth."""
 
 
 def methods(sensors: Sensors) -> Rows:
@@ -34,11 +33,14 @@ def wrapped(difference: np.float32, method: int) -> np.float32:
 
 
 @compiled
+def _series(terms: tuple[np.float32, ...], x: np.float32) -> np.float32:
+    a, b, c, d, e, f = terms
+    return a + x * (b + x * (c + x * (d + x * (e + x * f))))
+
+
+@compiled
 def arrow_of(degrees: np.float32) -> tuple[np.float32, np.float32]:
     """The cosine and the sine. A loop that calls the C library's can no longer take eight values at once."""
     half = wrapped(degrees, ANGLE) * _HALF_RADIANS
-    sin = cos = np.float32(0)
-    for term in range(len(_SINE)):
-        sin, cos = sin * half * half + _SINE[term], cos * half * half + _COSINE[term]
-    sin *= half
+    sin, cos = half * _series(_SINE, half * half), _series(_COSINE, half * half)
     return cos * cos - sin * sin, (sin + sin) * cos
