@@ -76,7 +76,7 @@ def score(
         for hour in range(start, stop):
             scoring.step(hour)
             progress("Scoring", (hour + 1 - grid.start) / grid.hours)
-        state = scoring.state()
+        state = scoring.finish()
         parts.append(scoring.verdicts)
         closed += scoring.book.closed
         stages += scoring.stages

@@ -86,8 +86,9 @@ class Scoring:
         self.stages: list[tuple[int, Alert]] = []
         self._staged = dict(self.book.open)
 
-    def state(self) -> State:
+    def finish(self) -> State:
         scene, window = self.scene, self.scene.window.latest()
+        scene.checks.clear()  # They point back at it, and the cycle would keep its arrays in memory.
         alerts = sorted(self.book.open.values(), key=lambda alert: alert.sensor)
         return self.before.advanced(scene.grid.stop, scene.neighbours.baseline, window, self.memory, alerts)
 

@@ -58,8 +58,11 @@ def _medians_in_lanes(terms: Floats, network: Pairs, least: int, middles: Floats
 
 
 @compiled
-def column_medians(block: Floats, network: Pairs, least: int, middles: Floats) -> None:
-    """Fill in the medians of the block's first columns, which it sorts in place."""
+def column_medians(block: Floats, network: Pairs, least: int | np.intp, middles: Floats) -> None:
+    """Fill in the medians of the block's first columns, which it sorts in place.
+
+    A constant `least` comes as `np.intp`, or Numba compiles this anew for each.
+    """
     terms, lanes = len(block), len(middles)
     middles[:] = 0  # They count the values first.
     for k in range(terms):
@@ -73,5 +76,5 @@ def column_medians(block: Floats, network: Pairs, least: int, middles: Floats) -
             block[lower, i], block[upper, i] = pick(a < b, a, b), pick(a > b, a, b)
     for i in range(lanes):
         count = int(middles[i])
-        enough = count >= max(least, 1)
+        enough = count >= least and count > 0
         middles[i] = (block[(count - 1) // 2, i] + block[count // 2, i]) / 2 if enough else np.nan

@@ -92,10 +92,11 @@ class Series:
         stretches = np.zeros((len(order), len(STRETCH_ENDS)), STRETCH)
         by_span, scans = np.zeros((len(order), len(SPAN_ENDS)), SPAN), np.zeros((len(order), 1), SCANS)
         fits, asked = np.zeros((len(order), len(PATTERNS), 2), np.float32), rows[order]
+        facts = (getattr(self, item.name)[asked] for item in fields(self)[4:])
         _measure(
             asked, ends[order], np.minimum(spans[order], WEEK), stretches, by_span, scans.ravel(), fits,
-            *(values.ravel() for values in (self.observed, self.expected, self.local, self.sigma)),
-            self.observed.shape[1], *(getattr(self, item.name)[asked] for item in fields(self)[4:]),
+            self.observed.ravel(), self.expected.ravel(), self.local.ravel(), self.sigma.ravel(),
+            self.observed.shape[1], *facts,
         )  # fmt: skip
         back = np.empty(len(rows), np.intp)
         back[order] = np.arange(len(order))
