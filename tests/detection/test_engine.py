@@ -1,7 +1,9 @@
+import gc
 from dataclasses import fields
 
 import numpy as np
 import pytest
+from rwis.detection.checks.protocol import Scene
 from rwis.detection.engine import score
 from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
@@ -115,3 +117,13 @@ def test_a_station_moved_out_of_reach_says_what_was_not_checked(network):
     assert not any(
         other.startswith(station) for others in scored.state.all_neighbours().values() for other in others
     )
+
+
+def test_a_scored_block_does_not_wait_for_the_garbage_collector(network, troubled):
+    gc.collect()
+    gc.disable()
+    try:
+        network.run(troubled.between(network.cut, network.cut + 2))
+        assert not [one for one in gc.get_objects() if type(one) is Scene]
+    finally:
+        gc.enable()
