@@ -80,6 +80,6 @@ def clipped(value: np.float32, limit: np.float32) -> np.float32:
 def pick(condition: bool, then: np.float32, otherwise: np.float32) -> np.float32:
     """For a value that is stored where one of the two came from.
 
-    Without the added 0, LLVM makes that a masked store, which is ten times slower on AMD's processors.
+    Without the added 0, LLVM makes that a masked store, which is slow on AMD's processors.
     """
     return (then if condition else otherwise) + np.float32(0)

@@ -59,10 +59,8 @@ def _departures(series: Floats, offsets: Floats, spread: Floats, first: int) -> 
     targets, sites, hours = series.shape
     departures = np.empty((targets, sites, hours - first), np.float32)
     expected = np.empty((targets, hours - first), np.float32)
-    others, days = (
-        np.empty((1, sites - 1, hours), np.float32),
-        np.empty((1, PAST_DAYS + 1, hours - first), np.float32),
-    )
+    others = np.empty((1, sites - 1, hours), np.float32)
+    days = np.empty((1, PAST_DAYS + 1, hours - first), np.float32)
     for target in range(targets):
         for site in range(sites - 1):
             for t in range(hours):
@@ -75,9 +73,8 @@ def _departures(series: Floats, offsets: Floats, spread: Floats, first: int) -> 
         usual, whole = mean_of_terms(days)[0], series[target, :, first:]
         for site in range(sites):
             for t in range(hours - first):
-                departures[target, site, t] = (whole[site, t] - offsets[target, site] - usual[t]) / spread[
-                    target
-                ]
+                levelled = whole[site, t] - offsets[target, site]
+                departures[target, site, t] = (levelled - usual[t]) / spread[target]
         for t in range(hours - first):
             expected[target, t] = usual[t] + offsets[target, 0]
     return departures, expected

@@ -67,11 +67,8 @@ class Window(PerSensor):
         for name, own in self.arrays().items():
             longer[name] = array = np.empty((len(own), KEPT_HOURS + hours), own.dtype)
             first = KEPT_HOURS - own.shape[1]
-            array[:, :first], array[:, first:KEPT_HOURS], array[:, KEPT_HOURS:] = (
-                empty[name],
-                own,
-                empty[name],
-            )
+            array[:, :first], array[:, first:KEPT_HOURS] = empty[name], own
+            array[:, KEPT_HOURS:] = empty[name]
         return Window(**longer)
 
     def latest(self) -> "Window":

@@ -20,7 +20,7 @@ def methods(sensors: Sensors) -> Rows:
 
 
 def on_compass(degrees: Floats) -> Floats:
-    """From 0 up to 360. NumPy's `%` takes twenty times as long."""
+    """From 0 up to 360. NumPy's `%` is slow on floats."""
     turned: Floats = degrees - _CIRCLE * np.floor(degrees / _CIRCLE)
     return turned
 

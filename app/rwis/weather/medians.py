@@ -1,4 +1,4 @@
-"""Medians that pass over missing values, many side by side: tens of times faster than `np.nanmedian`."""
+"""Medians that pass over missing values, many side by side. `np.nanmedian` is slow on short rows."""
 
 from functools import lru_cache
 

@@ -68,9 +68,8 @@ class AlertBook:
         for place, check in enumerate(self.scene.checks):
             if check.yields:
                 holds.held[:, place] &= ~self.scene.held_before(check)
-        for row in self._end_accusations(hour, objecting, checks[SILENCE]) + self._end_notices(
-            objecting, checks
-        ):
+        ended = self._end_accusations(hour, objecting, checks[SILENCE]) + self._end_notices(objecting, checks)
+        for row in ended:
             self.close(row, hour)
         for place in (RECORD, SILENCE):
             objecting[:, place] &= ~objecting[:, :place].any(axis=1)
@@ -160,11 +159,8 @@ class AlertBook:
 
     def _finding(self, row: int, now: Hour, evidence: Evidence) -> tuple[Cause, float]:
         """The cause and its size, or the plain error where the readings do not bear those out."""
-        cause, size, window = (
-            CAUSE_OF_CODE[int(evidence.cause[row])],
-            float(evidence.size[row]),
-            self.scene.window,
-        )
+        cause, size = CAUSE_OF_CODE[int(evidence.cause[row])], float(evidence.size[row])
+        window = self.scene.window
         week, rows = slice(now.column + 1 - WEEK, now.column + 1), slice(row, row + 1)
         if bears_out(cause, size, self.sensors.variables[row], window.observed[row, week]):
             return cause, size

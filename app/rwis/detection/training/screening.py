@@ -20,7 +20,7 @@ from rwis.weather.compass import ANGLE, SPEED
 from rwis.weather.neighbours import nearest
 from rwis.weather.sensors import Floats, Mask, Rows, Sensors
 
-_ROWS_AT_ONCE = 1000
+ROWS_AT_ONCE = 1000
 _MARGIN_HOURS = 24
 """A fault begins before it shows, so this much is masked on each side."""
 _DEVIATION_PER_MEDIAN = 1.48  # of a normal distribution's absolute values
@@ -81,7 +81,7 @@ def study(
         weights.append(weight.astype(np.float16))
     events, neighbours = np.setdiff1d(everyone, layout.rows), np.full((len(sensors), NEIGHBOURS), -1)
     neighbours[events] = nearest(sensors, place, CANDIDATES, events)[:, :NEIGHBOURS]
-    for rows in chunks(events, _ROWS_AT_ONCE):
+    for rows in chunks(events, ROWS_AT_ONCE):
         healthy[rows] = read(rows)
 
     baseline = Baseline.unfitted(sensors, place, everyone, neighbours)

@@ -16,7 +16,7 @@ from rwis.detection.model import Model
 from rwis.detection.settings import Tuning
 from rwis.detection.training.past import Past
 from rwis.detection.training.promotion import MIN_HOURS
-from rwis.detection.training.screening import History, study
+from rwis.detection.training.screening import ROWS_AT_ONCE, History, study
 from rwis.detection.training.standing_faults import Accepted
 from rwis.detection.verdicts import Alert, OperatorAction
 from rwis.errors import InputError
@@ -94,7 +94,7 @@ def train(
         primed = {check.name: Bundle(arrays=own) for check in CHECKS if prime and (own := check.prime(past))}
     progress("Training", 1)
 
-    parts = chunks(np.arange(len(sensors)), 1000)
+    parts = chunks(np.arange(len(sensors)), ROWS_AT_ONCE)
     broken = np.concatenate(
         [history.broken_since(possible(grid.values, sensors, rows), rows) for rows in parts]
     )

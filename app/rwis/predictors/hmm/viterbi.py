@@ -120,10 +120,8 @@ def _slide(
 ) -> None:
     """Each lane decodes one window of one model."""
     states, windows = start.shape[1], found.shape[1]
-    moves, emitted = (
-        np.empty((states, states, LANES), np.float32),
-        np.empty((window, states, LANES), np.float32),
-    )
+    moves = np.empty((states, states, LANES), np.float32)
+    emitted = np.empty((window, states, LANES), np.float32)
     score, moved = np.empty((states, LANES), np.float32), np.empty((states, LANES), np.float32)
     for begin in range(0, found.size, LANES):
         lanes = min(LANES, found.size - begin)

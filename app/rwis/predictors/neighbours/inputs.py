@@ -104,11 +104,8 @@ def consensus(
         column_medians(spare, _NETWORK, np.intp(LEAST_NEIGHBOURS), band[:lanes])
         for i in range(lanes):
             band[i] = 3 * band[i] + 0.5 * tolerance[targets[i]]
-        pull, apart, total = (
-            np.zeros(lanes, np.float32),
-            np.zeros(lanes, np.float32),
-            np.zeros(lanes, np.float32),
-        )
+        pull, apart = np.zeros(lanes, np.float32), np.zeros(lanes, np.float32)
+        total = np.zeros(lanes, np.float32)
         for k in range(NEIGHBOURS):
             for i in range(lanes):
                 there = told[k, i] == told[k, i]

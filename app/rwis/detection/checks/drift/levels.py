@@ -76,10 +76,8 @@ def measure(residuals: Floats, counted: Mask, accepted: Floats, reference: Refer
 
 def distrusted(residuals: Floats, limit: Floats) -> Mask:
     """The sensors that have been too far off of late to vouch for a neighbour."""
-    weeks, days = (
-        np.abs(median(residuals[:, -2 * _NOW_DAYS :], 5)) / limit,
-        np.abs(median(residuals[:, -3:])) / limit,
-    )
+    weeks = np.abs(median(residuals[:, -2 * _NOW_DAYS :], 5)) / limit
+    days = np.abs(median(residuals[:, -3:])) / limit
     off: Mask = ((weeks > DISTRUST) & ~(days < _PLAINLY_BACK)) | (days > _PLAINLY_OFF)
     return off
 
@@ -103,10 +101,8 @@ def course(residuals: Floats) -> tuple[Rows, Mask, Floats]:
     total, moment = errors.cumsum(axis=1), (errors * ago).cumsum(axis=1)
     rise, weight = days * total - moment, np.maximum(days**2 * count - 2 * days * first + second, 1)
     side = np.sign(total[:, _NOW_DAYS - 1, None])
-    step_fit, drift_fit = (
-        np.maximum(side * total, 0) ** 2 / np.maximum(count, 1),
-        np.maximum(side * rise, 0) ** 2 / weight,
-    )
+    step_fit = np.maximum(side * total, 0) ** 2 / np.maximum(count, 1)
+    drift_fit = np.maximum(side * rise, 0) ** 2 / weight
     drifting = drift_fit.max(axis=1) > step_fit.max(axis=1)
     age = 1 + np.where(drifting, drift_fit.argmax(axis=1), step_fit.argmax(axis=1))
     lately = median(np.where(ago < age[:, None], newest_first, np.nan)[:, :_NOW_DAYS].astype(np.float32))

@@ -117,10 +117,8 @@ def habit(odds: Floats, flags: Floats, hours: Mask) -> Floats:
     It is bounded, so that a sensor that was broken all along does not make its fault its habit.
     """
     counted, shift = hours & ~np.isnan(odds + flags), np.zeros(len(odds), np.float32)
-    against, seen = (
-        np.exp(-np.where(counted, odds, -np.inf).clip(-_SUREST_ODDS)),
-        (counted & (flags > 0)).sum(axis=1),
-    )
+    against = np.exp(-np.where(counted, odds, -np.inf).clip(-_SUREST_ODDS))
+    seen = (counted & (flags > 0)).sum(axis=1)
     for _ in range(2):
         chance = 1 / (1 + against * np.exp(-shift)[:, None])
         slope, bend = seen - chance.sum(axis=1) - 3 * shift, np.einsum("st,st->s", chance, 1 - chance) + 3

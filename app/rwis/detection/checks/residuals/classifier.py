@@ -58,10 +58,8 @@ class FaultClassifier:
         top = logits[:HEALTHY].max(axis=0)
         shares = np.exp(logits[:HEALTHY] - top)
         total = shares.sum(axis=0)
-        broken, sound = (
-            top + np.log(total),
-            np.logaddexp(logits[HEALTHY], logits[REPAIRED] - _REPAIR_DISCOUNT),
-        )
+        broken = top + np.log(total)
+        sound = np.logaddexp(logits[HEALTHY], logits[REPAIRED] - _REPAIR_DISCOUNT)
         return Chances(broken - sound, broken - logits[REPAIRED], (shares / total).T)
 
     def to_bundle(self) -> Bundle:

@@ -201,11 +201,8 @@ def scan_vane(w: Weeks, spans: Records, scans: Records, fits: Floats) -> None:
         for k in range(max(first, 0), min(stop, w.longest)):
             for i in range(weeks):
                 weight, (cos, sin) = _telling(w, k, i), arrow_of(w.raw[k, i])
-                ahead[i], across[i], length[i] = (
-                    ahead[i] + weight * cos,
-                    across[i] + weight * sin,
-                    length[i] + weight,
-                )
+                ahead[i], across[i] = ahead[i] + weight * cos, across[i] + weight * sin
+                length[i] = length[i] + weight
             for i in range(weeks):
                 cos, sin = arrow_of(w.y[k, i])
                 north[i], east[i] = north[i] + cos * w.there[k, i], east[i] + sin * w.there[k, i]

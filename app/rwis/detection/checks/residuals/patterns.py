@@ -143,10 +143,8 @@ def scan_ramp(w: Weeks, scans: Records, fits: Floats) -> None:
         f.week_score, f.week_spread = sign * r0[i] / math.sqrt(weight * n), math.sqrt(n / weight) * w.unit * 3
         # A ramp that began before the week is read off the whole line.
         whole = level + tilt * (w.age[n - 1, i] - middle)
-        fits[i, ONSET], fits[i, SIZE] = (
-            w.age[onset, i],
-            whole if onset > n - 12 else slope[i] * w.age[onset, i],
-        )
+        fits[i, ONSET] = w.age[onset, i]
+        fits[i, SIZE] = whole if onset > n - 12 else slope[i] * w.age[onset, i]
 
 
 @compiled
@@ -255,10 +253,8 @@ def scan_jumps(w: Weeks, scans: Records, fits: Floats) -> None:
             jumps[i] += np.float32(counts)
             lately[i] += np.float32(counts & (k < 30))
             joins = counts & (w.age[k, i] - onset[i] <= np.float32(_SPIKE_GAP_HOURS))
-            onset[i], size[i] = (
-                pick(joins, w.age[k, i], onset[i]),
-                pick(joins & (jump > size[i]), jump, size[i]),
-            )
+            onset[i] = pick(joins, w.age[k, i], onset[i])
+            size[i] = pick(joins & (jump > size[i]), jump, size[i])
     for i in range(weeks):
         scans[i].jumps, scans[i].jumps_lately = jumps[i], lately[i]
         if not fits[i, SIZE] > 0:
@@ -282,12 +278,8 @@ def scan_clock(w: Weeks, due: Floats, scans: Records, fits: Floats) -> None:
         for i in range(weeks):
             f, last = scans[i], int(onset[i])
             if ratio[i] > max(f.late_ratio, f.early_ratio):
-                f.clock_onset, f.clock_ended, fits[i, ONSET], fits[i, SIZE] = (
-                    last,
-                    ended[i],
-                    w.age[last, i],
-                    hours,
-                )
+                f.clock_onset, f.clock_ended = last, ended[i]
+                fits[i, ONSET], fits[i, SIZE] = w.age[last, i], hours
                 left = before = np.float32(0)
                 for k in range(last + 1):
                     left += min(abs(whitened(w, w.trial, k, i)), WHITENED_CAP)

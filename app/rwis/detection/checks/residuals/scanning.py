@@ -126,12 +126,8 @@ def gather(w: Weeks, read: Floats, due: Floats, shared: Floats, deviation: Float
     for k in range(w.longest + 1):
         for i in range(weeks):
             cell = cell_of(w, k, i)
-            w.y[k, i], w.e[k, i], w.own[k, i], w.weight[k, i] = (
-                read[cell],
-                due[cell],
-                shared[cell],
-                deviation[cell],
-            )
+            w.y[k, i], w.e[k, i] = read[cell], due[cell]
+            w.own[k, i], w.weight[k, i] = shared[cell], deviation[cell]
     for k in range(w.longest + 1):
         for i in range(weeks):
             w.there[k, i] = there = np.float32(np.int32(k) < w.n[i])
