@@ -7,6 +7,7 @@ import numpy as np
 
 from rwis.detection.checks.residuals.classifier import INPUTS, classifier_inputs
 from rwis.detection.checks.residuals.series import Series
+from rwis.detection.training.screening import layout_of, plainly_faulty
 from rwis.detection.training.seeding import Seeder, Shape, weeks
 from rwis.predictors.interface import WEEK
 from rwis.weather.grid import possible
@@ -74,10 +75,10 @@ def examples_from(past: "Past") -> Examples:
     )
     # Alerts that were never confirmed may be false, and without them the limits would sink.
     observed = possible(past.grid.values, sensors, rows)
-    passable = past.unconfirmed[rows] & ~history.faulty(sensors, observed, rows)
+    expected, local, sigma = history.hindcast.of(rows)
+    passable = past.unconfirmed[rows] & ~plainly_faulty(layout_of(sensors, rows), observed, expected)
     blank = np.zeros((len(sensors), 0), np.float32)
     facts = Series.of(layout, history.baseline, past.grid.start - WEEK, blank, blank, blank, blank).take(rows)
-    expected, local, sigma = history.hindcast.of(rows)
     place = np.full(len(sensors) + 1, -1)
     place[rows] = np.arange(len(rows))
 

@@ -51,9 +51,10 @@ class History:
         later = ~np.isnan(observed) & (np.arange(hours) >= after[:, None])
         return np.where(later.any(axis=1), later.argmax(axis=1), -1)
 
-    def faulty(self, sensors: Sensors, values: Floats, rows: Rows) -> Mask:
-        """Which readings of these rows plainly disagree with the hindcast."""
-        return _widened(_disagreeing(_layout_of(sensors, rows), values, self.hindcast.of(rows)[0], 1.0))
+
+def plainly_faulty(layout: Layout, values: Floats, expected: Floats) -> Mask:
+    """The readings that disagree with a hindcast, and the hours around them."""
+    return _widened(_disagreeing(layout, values, expected, 1.0))
 
 
 def study(
@@ -71,7 +72,7 @@ def study(
     codes = sensors.variable_codes[layout.rows]
     # The largest go first, while the results take little room.
     groups = sorted((layout.rows[codes == code] for code in np.unique(codes)), key=len, reverse=True)
-    layouts = [_layout_of(sensors, rows) for rows in groups]
+    layouts = [layout_of(sensors, rows) for rows in groups]
     healthy, unsound = np.empty((len(sensors), len(hours)), np.float32), np.zeros(len(sensors), bool)
     weights: list[NDArray[Any]] = []
     for rows, own in zip(groups, layouts, strict=True):
@@ -96,7 +97,7 @@ def study(
         around.weather, around.stations = weather, sensors.station_codes[rows]
         expected, departure, conditions = fit_weights(around, sound, weights.pop(0))
         del around
-        sound[_widened(_disagreeing(own, read(rows), expected, 1.0))] = np.nan
+        sound[plainly_faulty(own, read(rows), expected)] = np.nan
         # With nothing to learn from, such a sensor is held to its neighbours' plain consensus.
         fitted.hours[unsound[rows]] = SETTLED_HOURS / 2
         sigma, neighbour_error = fit_spread(own, fitted, sound, expected, departure, conditions, rng)
@@ -114,7 +115,7 @@ def study(
     return History(baseline, hindcast, healthy)
 
 
-def _layout_of(sensors: Sensors, rows: Rows) -> Layout:
+def layout_of(sensors: Sensors, rows: Rows) -> Layout:
     return Layout(Sensors(sensors.ids[row] for row in rows))
 
 
