@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 
 from rwis.store import dialect, untallied, wire
 from rwis.store.tables import flag_sequence, flags
+from rwis.weather.daily import DAY_US
 from rwis.weather.grid import Micros
 from rwis.weather.sensors import Mask, Rows
 
-DAY_US = 86_400_000_000
 CELL = np.dtype([("code", "<u2"), ("on_arrival", "<u2"), ("estimate", "<f4"), ("sequence", "<i8")])
 """`sequence` numbers the cell's last change. Where there is no reading, all is zero."""
 _ITEM = np.dtype("<c16")

@@ -16,13 +16,13 @@ from rwis.detection.flags.readings import (
     station_neighbours,
 )
 from rwis.store import dialect
-from rwis.store.flag_days import CELL, DAY_US, Sheet, load_sheet, next_sequence, save_sheet
+from rwis.store.flag_days import CELL, Sheet, load_sheet, next_sequence, save_sheet
 from rwis.store.flag_faults import load_faults
 from rwis.store.fresh_rows import FreshRows
 from rwis.store.latest import save_latest
 from rwis.store.stations import load_stations, station_numbers
 from rwis.store.tables import alerts, unflagged
-from rwis.weather.daily import DAY
+from rwis.weather.daily import DAY, DAY_US
 from rwis.weather.grid import Micros, hour_of, instant_of, micros_in
 from rwis.weather.sensors import Mask
 

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from rwis.store import dialect, untallied
 from rwis.store.alerts import lock_alerts
-from rwis.store.flag_days import DAY_US
 from rwis.store.tables import alert_sequence, alerts, flags, incidents, readings, verdicts
+from rwis.weather.daily import DAY_US
 from rwis.weather.grid import micros_of
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rwis.store import dialect
 from rwis.store.reading_times import stored_spans
 from rwis.store.tables import stations, tally_phase, untallied
-from rwis.weather.daily import DAY
+from rwis.weather.daily import DAY, DAY_US
 from rwis.weather.grid import HOUR_US, Micros
 from rwis.weather.sensors import Rows
 
@@ -51,7 +51,7 @@ def mark(connection: sa.Connection, station: NDArray[Any], first: Micros, last: 
 
 def mark_rows(connection: sa.Connection, station: NDArray[Any], time: Micros) -> None:
     """These rows have changed, which are in order of station and time."""
-    apart = (np.diff(station) != 0) | (np.diff(time // (DAY * HOUR_US)) != 0)
+    apart = (np.diff(station) != 0) | (np.diff(time // DAY_US) != 0)
     if len(time):
         firsts, lasts = np.r_[True, apart], np.r_[apart, True]
         mark(connection, station[firsts], time[firsts], time[lasts])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rwis.weather.grid import HALF_HOUR, Grid, possible
+from rwis.weather.grid import HALF_HOUR, HOUR_US, Grid, possible
 from rwis.weather.sensors import Floats, Sensors
 
 DAY = 24
+DAY_US = DAY * HOUR_US
 _QUARTERS = 4
 _CELLS_AT_ONCE = 4_000_000
 """Averaging takes several copies of the hours."""

@@ -14,7 +14,7 @@ from rwis.store.reading_rows import read_between
 from rwis.store.reading_times import NEVER, next_outside
 from rwis.store.tallies import Counts, Tally
 from rwis.store.untallied import Stretch, stretches
-from rwis.weather.daily import DAY
+from rwis.weather.daily import DAY, DAY_US
 from rwis.weather.grid import CALM, HOUR_US, Micros, instant_of
 from rwis.weather.sensors import Mask, Rows
 from rwis.weather.variables import ERROR_SUFFIX
@@ -25,7 +25,7 @@ INTERVALS = np.array([1, 2, 3, 5, 6, 10, 12, 15, 20, 30, 60, 120, 180, 240, 360,
 """Minutes. Loggers' and pollers' clocks jitter, so a gap counts as the nearest of these."""
 DELIVERED, GOOD, GAP = "delivered {}", "good {}", "gap {}"
 """The names of the series: two for each column, and one for each interval."""
-WEEK_US = 7 * DAY * HOUR_US
+WEEK_US = 7 * DAY_US
 """Readings are counted a week at a time."""
 _SENT_WITH = {"wind_gust": "wind_speed", "freeze_point": "road_temp", "wind_dir": "wind_speed"}
 """Sensors that may have nothing to say, and the one whose reading then shows that they were asked."""

@@ -13,11 +13,10 @@ from rwis.services.report.period import Period
 from rwis.store import untallied
 from rwis.store.tallies import Tally, load_tallies, stored_phase
 from rwis.store.untallied import Stretch
-from rwis.weather.daily import DAY
+from rwis.weather.daily import DAY, DAY_US
 from rwis.weather.grid import HOUR_US, micros_of
 from rwis.weather.sensors import Rows
 
-_DAY_US = DAY * HOUR_US
 _KEPT_DAYS = 370
 """A report goes through its days three times. A year of 5,000 stations takes 100 to 250 MB unpacked."""
 
@@ -49,7 +48,7 @@ class Tallied:
         usable = stored_phase(connection) == phase
         # The marks first: what is tallied meanwhile is then counted again, and never missed.
         marks = list(untallied.marks(connection).values())
-        days = load_tallies(connection, range((since - phase) // _DAY_US, until // _DAY_US + 1))
+        days = load_tallies(connection, range((since - phase) // DAY_US, until // DAY_US + 1))
         if not (usable and stored_phase(connection) == phase):
             marks, days = [Stretch(self.numbers, since, until)], {}
         changes = [
